@@ -1,0 +1,32 @@
+"""Priors on dust: scaling relations with galaxy properties, and plain distributions."""
+
+from dustlaw.priors.distributions import (
+    Distribution,
+    Fixed,
+    LogUniform,
+    Normal,
+    StudentT,
+    TruncatedNormal,
+    Uniform,
+)
+from dustlaw.priors.dust_model import DEFAULT_LAWS, DustModel, dust_model, dust_models
+from dustlaw.priors.host import Host, Known
+from dustlaw.priors.tng import MIXTURES, TNGPrior
+
+__all__ = [
+    "DEFAULT_LAWS",
+    "MIXTURES",
+    "Distribution",
+    "DustModel",
+    "Fixed",
+    "Host",
+    "Known",
+    "LogUniform",
+    "Normal",
+    "StudentT",
+    "TNGPrior",
+    "TruncatedNormal",
+    "Uniform",
+    "dust_model",
+    "dust_models",
+]

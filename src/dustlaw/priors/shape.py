@@ -1,0 +1,70 @@
+"""Priors on a curve's shape, in the form that samplers use."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from dustlaw.arrays import Array
+from dustlaw.priors.distributions import Distribution, Normal, Uniform
+from dustlaw.priors.host import Host, Known, host_properties
+from dustlaw.priors.relations import follow
+from dustlaw.priors.tng import MIXTURES, tng_relations
+
+XI = np.array(list(MIXTURES.values()))
+
+
+class ShapePrior(Protocol):
+    """Independent priors to sample, and the law's parameters that follow from them."""
+
+    @property
+    def sets_a_v(self) -> bool:
+        """Whether `derive` gives A_V too."""
+
+    def sampled(self, known: Known, host_has_z_gas: bool = False) -> dict[str, Distribution]:
+        """Return the independent priors."""
+
+    def derive(self, values: Mapping[str, Array], host: Host) -> dict[str, Array]:
+        """Return the law's parameters, given a value from each independent prior."""
+
+
+@dataclass(frozen=True)
+class IndependentShape:
+    """A prior for each parameter of the law, whatever the galaxy."""
+
+    priors: dict[str, Distribution]
+    sets_a_v: ClassVar[bool] = False
+
+    def sampled(self, known: Known, host_has_z_gas: bool = False) -> dict[str, Distribution]:
+        return dict(self.priors)
+
+    def derive(self, values: Mapping[str, Array], host: Host) -> dict[str, Array]:
+        return {name: values[name] for name in self.priors}
+
+
+@dataclass(frozen=True)
+class TNGShape:
+    """The TNG relations, conditional on the sample. With no ``mixture``, all are equally likely."""
+
+    mixture: str | None = None
+    sets_a_v: bool = False
+
+    def sampled(self, known: Known, host_has_z_gas: bool = False) -> dict[str, Distribution]:
+        names = ["a_v"] * self.sets_a_v + ["b1s", "b3", "b0", "b2s"]
+        priors: dict[str, Distribution] = {f"{name}_latent": Normal() for name in names}
+        if self.mixture is None:
+            priors["mixture_latent"] = Uniform(0.0, len(MIXTURES))
+        needs_z_gas = "z_gas" in known.measured or not host_has_z_gas
+        return priors | known.priors(radius=self.sets_a_v, z_gas=needs_z_gas)
+
+    def derive(self, values: Mapping[str, Array], host: Host) -> dict[str, Array]:
+        if self.mixture is None:
+            mixture = np.minimum(values["mixture_latent"], len(XI) - 1).astype(int)
+        else:
+            mixture = np.full(np.shape(host.log_mstar), list(MIXTURES).index(self.mixture))
+        known = host_properties(values, host)
+        if host.a_v is not None and not self.sets_a_v:
+            known["a_v"] = host.a_v
+        latents = {name.removesuffix("_latent"): value for name, value in values.items()}
+        return follow(tng_relations(XI[mixture]), known, latents) | {"mixture": mixture}
