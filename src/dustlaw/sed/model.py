@@ -1,0 +1,195 @@
+"""The compiled core: band fluxes for a batch of galaxies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dustlaw.arrays import Array, Number
+from dustlaw.compiled import kernel
+from dustlaw.sed.bands import Bands
+from dustlaw.sed.nodes import Segments, dust_segments
+from dustlaw.sed.projection import FixedRedshift, FreeRedshift, Projection
+from dustlaw.sed.screen import Screen, reemitted
+from dustlaw.starlight import Grid
+from dustlaw.starlight.grid import Corners, bracket, combine
+
+L_SUN_ERG_S = 3.828e33  # IAU 2015
+MPC_CM = 3.0856775814913673e24
+MAGGIES_AT_1_MPC = L_SUN_ERG_S / (4 * np.pi * MPC_CM**2) / 3631e-23  # of 1 Lsun/Hz
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A batch of galaxies, each of unit mass formed. Arrays have a row per galaxy."""
+
+    weights: Array  # of the grid's ages, or of the components of the model's basis
+    logzsol: Array
+    redshift: Array
+    screen: Screen
+    curve: Array  # A/A_V at the model's `node_aa`
+    dust_emission: tuple[Array, Array, Array] | None = None  # qpah, umin, gamma
+    neglect: Number = 0.0  # see `reemitted`
+    gas: tuple[Array, Array] | None = None  # gas_logz, gas_logu
+    torus: tuple[Array, Array] | None = None  # fagn, agn_tau
+
+
+@kernel
+def _add_light(
+    light: Array, table: Array, index: Array, weight: Array, amounts: Array, rows: Array
+) -> None:
+    """Add, for each sample, Σ weight[corner] amounts[rows[row]] table[index[corner], row]."""
+    for i in range(len(light)):
+        total = light[i]
+        for corner in range(index.shape[1]):
+            block = table[index[i, corner]]
+            for row in range(len(rows)):
+                factor = np.float32(weight[i, corner] * amounts[i, rows[row]])
+                if abs(factor) > 1e-13:
+                    spectrum = block[row]
+                    for column in range(len(total)):
+                        total[column] += factor * spectrum[column]
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Compressed light of shape (points, rows, columns), and which amount scales each row."""
+
+    light: Array
+    rows: Array
+
+    def mix(
+        self, corners: Corners, amounts: Array | None = None, into: Array | None = None
+    ) -> Array:
+        samples = len(corners[0])
+        if into is None:
+            into = np.zeros((samples, self.light.shape[-1]), dtype=np.float32)
+        amounts = np.ones((samples, 1)) if amounts is None else amounts
+        _add_light(into, self.light, *corners, amounts, self.rows)
+        return into
+
+
+class _GasAxis:
+    """Points at which nebular light is tabulated: one if fixed, else enough to interpolate."""
+
+    def __init__(self, native: Array, span: Span) -> None:
+        low, high = np.clip(span, native[0], native[-1])
+        inner = native[(native > low) & (native < high)]
+        self._segments = Segments(np.r_[low, inner, high]) if high > low else None
+        self.nodes = np.array([low]) if self._segments is None else self._segments.nodes
+
+    def corners(self, value: Array) -> Corners:
+        if self._segments is None:
+            return np.zeros((len(value), 1), dtype=np.int64), np.ones((len(value), 1))
+        return self._segments.corners(value)
+
+
+class SedModel:
+    """A grid made ready for one set of bands.
+
+    Parameters
+    ----------
+    redshifts
+        The lowest and highest redshift. The model is several times faster if they are equal.
+    basis
+        Optional (components, ages) weights of which every history will be a sum.
+    gas_spans
+        The ranges of gas_logz and gas_logu, for a grid with a separate nebula.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        bands: Bands,
+        redshifts: Span,
+        basis: Array | None = None,
+        gas_spans: tuple[Span, Span] | None = None,
+        igm_factor: float = 1.0,
+    ) -> None:
+        self.grid, self._basis = grid, basis
+        segments = dust_segments()
+        self.node_aa = np.exp(segments.nodes)
+        self._projection: Projection = (
+            FixedRedshift(grid, bands, segments, redshifts[0], igm_factor)
+            if redshifts[0] == redshifts[1]
+            else FreeRedshift(grid, bands, segments, redshifts, igm_factor)
+        )
+        compress = self._projection.compress
+        components = np.eye(len(grid.ages_yr)) if basis is None else basis
+        self._surviving = grid.surviving @ components.T
+        self._stars = []
+        for ages in (slice(grid.n_young), slice(grid.n_young, None)):
+            rows = np.flatnonzero(components[:, ages].any(axis=1))
+            self._stars.append(_Table(compress(components[rows, ages] @ grid.light[:, ages]), rows))
+
+        only_row = np.zeros(1, dtype=np.int64)
+        if grid.dust_emission is not None:
+            self._dust = _Table(compress(grid.dust_emission.light[:, None]), only_row)
+        if grid.torus is not None:  # FSPS adds it after the IGM
+            self._torus = _Table(compress(grid.torus.light[:, None], igm=False), only_row)
+        if (nebula := grid.nebula) is not None:
+            assert gas_spans is not None
+            self._gas_z = _GasAxis(nebula.gas_logz, gas_spans[0])
+            self._gas_u = _GasAxis(nebula.gas_logu, gas_spans[1])
+            light = np.concatenate(
+                [
+                    compress(np.array([nebula.light(logz, logu) for logu in self._gas_u.nodes]))
+                    for logz in self._gas_z.nodes
+                ]
+            )
+            self._gas = [
+                _Table(np.ascontiguousarray(light[:, rows]), rows)
+                for rows in np.split(np.arange(light.shape[1]), [grid.n_young])
+            ]
+
+    def surviving_fraction(self, weights: Array, logzsol: Array) -> Array:
+        """Return the fraction of the mass formed that is still in stars and remnants."""
+        at_metallicity = _interpolate(self._surviving, self.grid.metallicity_corners(logzsol))
+        return np.einsum("ij,ij->i", at_metallicity, weights)
+
+    def luminosities(self, sources: Sources) -> tuple[Array, Array]:
+        """Return each band's rest-frame L_ν (Lsun/Hz), and the luminosity that dust absorbs."""
+        grid, redshift = self.grid, sources.redshift
+        metallicity = grid.metallicity_corners(sources.logzsol)
+        young, old = (table.mix(metallicity, sources.weights) for table in self._stars)
+        if grid.nebula is not None and sources.gas is not None:
+            photons = _interpolate(grid.nebula.photons, metallicity)
+            photons *= self._age_weights(sources)[:, : photons.shape[1]]
+            gas_logz, gas_logu = sources.gas
+            gas = combine(
+                self._gas_z.corners(gas_logz), self._gas_u.corners(gas_logu), len(self._gas_u.nodes)
+            )
+            for table, light in zip(self._gas, (young, old), strict=True):
+                table.mix(gas, photons, into=light)
+
+        through_young, through_old, diffuse = sources.screen.transmissions(
+            self.node_aa, sources.curve
+        )
+        observe = self._projection.observe
+        total = observe(young, through_young, redshift) + observe(old, through_old, redshift)
+        absorbed = total[:, -1] - total[:, -2]
+
+        if grid.dust_emission is not None and sources.dust_emission is not None:
+            template = self._dust.mix(grid.dust_emission.corners(*sources.dust_emission))
+            dust = observe(template, diffuse, redshift)
+            total += dust * reemitted(absorbed, dust[:, -1], dust[:, -2], sources.neglect)[:, None]
+        if grid.torus is not None and sources.torus is not None:
+            fagn, agn_tau = sources.torus
+            lbol = np.exp(np.log(10) * _interpolate(grid.torus.log_lbol, metallicity))
+            power = fagn * np.einsum("ij,ij->i", lbol, self._age_weights(sources))
+            template = self._torus.mix(bracket(grid.torus.tau, agn_tau))
+            total += observe(template, diffuse, redshift, igm=False) * power[:, None]
+        return total[:, :-2], absorbed
+
+    def _age_weights(self, sources: Sources) -> Array:
+        return sources.weights if self._basis is None else sources.weights @ self._basis
+
+
+def _interpolate(table: Array, corners: Corners) -> Array:
+    return np.einsum("ik,ikj->ij", corners[1], table[corners[0]])
+
+
+def maggies_per_luminosity(redshift: Number, distance_mpc: Number) -> Number:
+    """Return the flux in maggies of a rest-frame L_ν of 1 Lsun/Hz at a luminosity distance."""
+    return MAGGIES_AT_1_MPC * (1 + redshift) / distance_mpc**2

@@ -1,0 +1,183 @@
+"""Compressing spectra to the columns that the filters and the energy balance need.
+
+Attenuation is smooth and spectra are not, so spectra are integrated once against the interpolating
+polynomials of the dust nodes. The first columns, one per node, hold the bolometric light. At a
+fixed redshift the rest hold each band's light per node; at a free one, the pixels in view.
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from dustlaw.arrays import Array
+from dustlaw.compiled import kernel
+from dustlaw.sed.bands import C_AA_PER_S, STEPS, Bands, mean_response
+from dustlaw.sed.igm import LYMAN_ALPHA_AA, igm_transmission
+from dustlaw.sed.nodes import Segments
+from dustlaw.starlight import Grid
+
+NEGLIGIBLE = 1e-24  # smaller single-precision numbers go subnormal in sums, which is slow
+IGM_STEP = 0.002  # in ln(1 + z)
+
+
+class Projection(Protocol):
+    """A choice of columns."""
+
+    def compress(self, light: Array, igm: bool = True) -> Array:
+        """Return light of shape (..., pixels) as (..., columns)."""
+
+    def observe(
+        self, light: Array, transmission: Array, redshift: Array, igm: bool = True
+    ) -> Array:
+        """Return each band's L_ν, then the luminosity with dust and without, for each sample."""
+
+
+def _single(table: Array) -> Array:
+    return np.ascontiguousarray(np.where(abs(table) < NEGLIGIBLE, 0, table), dtype=np.float32)
+
+
+def _igm(grid: Grid, redshift: float, factor: float) -> Array:
+    transmission = np.ones(len(grid.wave_aa))
+    applies = grid.igm_applies
+    transmission[applies] = igm_transmission(grid.igm, grid.wave_aa[applies], redshift, factor)
+    return transmission
+
+
+@kernel
+def _luminosities(light: Array, transmission: Array, out: Array) -> None:
+    escaping, intrinsic = 0.0, 0.0
+    for node in range(len(transmission)):
+        escaping += light[node] * transmission[node]
+        intrinsic += light[node]
+    out[-2], out[-1] = escaping, intrinsic
+
+
+@kernel
+def _observe_fixed(
+    light: Array, transmission: Array, first: Array, last: Array, scale: Array
+) -> Array:
+    out = np.empty((len(light), len(first) + 2))
+    for i in range(len(light)):
+        row, through = light[i], transmission[i]
+        _luminosities(row, through, out[i])
+        column = np.uint64(len(through))
+        for band in range(len(first)):
+            total = 0.0
+            for node in range(first[band], last[band]):
+                total += row[column] * through[node]
+                column += np.uint64(1)
+            out[i, band] = total * scale[band]
+    return out
+
+
+class FixedRedshift:
+    """Columns for one redshift: the bands are integrated in advance."""
+
+    def __init__(
+        self, grid: Grid, bands: Bands, segments: Segments, redshift: float, igm_factor: float
+    ) -> None:
+        to_nodes = segments.matrix(np.log(grid.wave_aa))
+        weights = bands.weights(grid.wave_aa, grid.window, redshift)
+        self._scale = np.maximum(weights.max(axis=1), 1e-300)  # keeps the columns of order 1
+        spans, blocks = [], []
+        for weight in weights / self._scale[:, None]:
+            block = weight[:, None] * to_nodes
+            used = np.flatnonzero(block.any(axis=0))
+            spans.append((used[0], used[-1] + 1) if len(used) else (0, 0))
+            blocks.append(block[:, slice(*spans[-1])])
+        self._first, self._last = np.array(spans, dtype=np.uint64).T.copy()
+        self._to_nodes, self._to_bands = to_nodes, np.hstack(blocks)
+        self._igm = _igm(grid, redshift, igm_factor)[:, None]
+
+    def compress(self, light: Array, igm: bool = True) -> Array:
+        to_bands = self._to_bands * self._igm if igm else self._to_bands
+        return _single(light @ np.hstack([self._to_nodes, to_bands]))
+
+    def observe(
+        self, light: Array, transmission: Array, redshift: Array, igm: bool = True
+    ) -> Array:
+        return _observe_fixed(light, transmission, self._first, self._last, self._scale)
+
+
+@kernel
+def _observe_free(
+    light: Array,
+    transmission: Array,
+    shift: Array,
+    pixels: tuple[Array, Array, Array, Array],
+    filters: tuple[Array, Array],
+    igm: Array,
+    igm_row: Array,
+) -> Array:
+    (ln_wave, window, first_node, node_weight), (cumulative, span) = pixels, filters
+    n_nodes, n_pixels = transmission.shape[1], len(ln_wave)
+    out = np.empty((len(light), len(span) + 2))
+    seen = np.empty(n_pixels)
+    for i in range(len(light)):
+        row, through = light[i], transmission[i]
+        _luminosities(row, through, out[i])
+        for p in range(n_pixels):
+            node = first_node[p]
+            seen[p] = row[n_nodes + p] * (
+                node_weight[p, 0] * through[node]
+                + node_weight[p, 1] * through[node + np.uint64(1)]
+                + node_weight[p, 2] * through[node + np.uint64(2)]
+            )
+        lower = min(int(igm_row[i]), len(igm) - 2)
+        for p in range(igm.shape[1]):
+            seen[p] *= igm[lower, p] + (igm_row[i] - lower) * (igm[lower + 1, p] - igm[lower, p])
+        for band in range(len(span)):
+            start, stop = span[band, 0] - shift[i], span[band, 1] - shift[i]
+            per_step, table, total = STEPS / (stop - start), cumulative[band], 0.0
+            first = max(np.searchsorted(ln_wave, start) - 4, 0)  # a wide pixel may reach past lines
+            for p in range(first, min(np.searchsorted(ln_wave, stop) + 4, n_pixels)):
+                if seen[p] != 0:
+                    total += seen[p] * mean_response(
+                        table, start, per_step, window[0, p], window[1, p]
+                    )
+            out[i, band] = total
+    return out
+
+
+class FreeRedshift:
+    """Columns for a range of redshifts: the bands are integrated for each sample."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        bands: Bands,
+        segments: Segments,
+        redshifts: tuple[float, float],
+        igm_factor: float,
+    ) -> None:
+        low, high = map(math.log1p, redshifts)
+        in_view = (grid.window[1, :, None] > bands.span[:, 0] - high) & (
+            grid.window[0, :, None] < bands.span[:, 1] - low
+        )
+        self._in_view = in_view.any(axis=1)
+        wave_aa = grid.wave_aa[self._in_view]
+        index, weight = segments.corners(np.log(wave_aa))
+        self._pixels = (
+            np.log(wave_aa),
+            np.ascontiguousarray(grid.window[:, self._in_view]),
+            index[:, 0].astype(np.uint64),
+            weight * (wave_aa / C_AA_PER_S)[:, None],
+        )
+        self._filters = bands.cumulative, bands.span
+        self._to_nodes = segments.matrix(np.log(grid.wave_aa))
+        self._low = low
+        shifts = low + IGM_STEP * np.arange(2 + int((high - low) / IGM_STEP))
+        blue = self._in_view & (grid.wave_aa < LYMAN_ALPHA_AA + 1)
+        self._igm = np.array([_igm(grid, math.expm1(s), igm_factor)[blue] for s in shifts])
+
+    def compress(self, light: Array, igm: bool = True) -> Array:
+        return _single(np.concatenate([light @ self._to_nodes, light[..., self._in_view]], axis=-1))
+
+    def observe(
+        self, light: Array, transmission: Array, redshift: Array, igm: bool = True
+    ) -> Array:
+        shift = np.log1p(redshift)
+        table = self._igm if igm else np.empty((2, 0))
+        row = (shift - self._low) / IGM_STEP
+        return _observe_free(light, transmission, shift, self._pixels, self._filters, table, row)

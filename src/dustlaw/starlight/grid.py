@@ -1,0 +1,104 @@
+"""The tables from which an SED is built.
+
+Light is held as luminosity per pixel, in solar luminosities. An emission line is a pixel of no
+width, so lines and continuum go through the same dust, filters and energy balance.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dustlaw.arrays import Array, Number
+
+Corners = tuple[Array, Array]  # indices into a table's first axis and their weights, (samples, k)
+
+
+def bracket(nodes: Array, value: Number, extrapolate: bool = False) -> Corners:
+    """Return the two nodes around each value, with the weights of linear interpolation."""
+    value = np.atleast_1d(value)
+    lower = np.searchsorted(nodes[1:-1], value)
+    upper_weight = (value - nodes[lower]) / (nodes[lower + 1] - nodes[lower])
+    if not extrapolate:
+        upper_weight = np.minimum(np.maximum(upper_weight, 0.0), 1.0)
+    return np.array([lower, lower + 1]).T.copy(), np.array(
+        [1 - upper_weight, upper_weight]
+    ).T.copy()
+
+
+def combine(outer: Corners, inner: Corners, inner_size: int) -> Corners:
+    """Return the corners in two axes flattened into one."""
+    index = outer[0][:, :, None] * inner_size + inner[0][:, None, :]
+    weight = outer[1][:, :, None] * inner[1][:, None, :]
+    return index.reshape(len(index), -1), weight.reshape(len(weight), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class DustEmission:
+    """Draine & Li (2007) templates per unit dust mass."""
+
+    qpah: Array
+    umin: Array
+    light: Array  # (qpah × umin × [U = U_min, power law in U], pixels)
+
+    def corners(self, qpah: Number, umin: Number, gamma: Number) -> Corners:
+        """Return the templates that make up a spectrum."""
+        grains = combine(bracket(self.qpah, qpah), bracket(self.umin, umin), len(self.umin))
+        return combine(grains, bracket(np.array([0.0, 1.0]), gamma), 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Torus:
+    """AGN torus templates of unit luminosity, scaled to that of the stars."""
+
+    tau: Array
+    light: Array  # (tau, pixels)
+    log_lbol: Array  # (logzsol, ages), of the stars
+
+
+@dataclass(frozen=True, eq=False)
+class Nebula:
+    """Nebular light per ionising photon, for gas whose state is free of the stars'."""
+
+    gas_logz: Array
+    gas_logu: Array
+    log_continuum: Array  # natural logs, (gas_logz, gas_logu, ages, pixels)
+    log_lines: Array  # (gas_logz, gas_logu, ages, lines)
+    line_profiles: Array  # (lines, pixels)
+    photons: Array  # (logzsol, ages)
+
+    def light(self, gas_logz: float, gas_logu: float) -> Array:
+        """Return the (ages, pixels) table at one gas state, interpolating logs as FSPS does."""
+        (index,), (weight,) = combine(
+            bracket(self.gas_logz, gas_logz), bracket(self.gas_logu, gas_logu), len(self.gas_logu)
+        )
+        continuum, lines = (
+            np.exp(np.tensordot(weight, table.reshape(-1, *table.shape[2:])[index], 1))
+            for table in (self.log_continuum, self.log_lines)
+        )
+        return continuum + lines @ self.line_profiles
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Simple stellar populations, per solar mass formed, and what reprocesses their light."""
+
+    name: str
+    wave_aa: Array  # ascending
+    window: Array  # (2, pixels): the span in ln λ over which a filter is averaged for each pixel
+    igm_applies: Array
+    ages_yr: Array
+    n_young: int  # ages still in their birth clouds
+    logzsol: Array
+    interpolate_log_z: bool  # as FSPS does; Bagpipes interpolates in Z itself
+    light: Array  # (logzsol, ages, pixels)
+    surviving: Array  # (logzsol, ages)
+    igm: str | None
+    dust_emission: DustEmission | None
+    nebula: Nebula | None = None  # None where `light` already includes the gas
+    torus: Torus | None = None
+
+    def metallicity_corners(self, logzsol: Number) -> Corners:
+        """Return the metallicities that make up a population."""
+        if self.interpolate_log_z:
+            return bracket(self.logzsol, logzsol, extrapolate=True)
+        return bracket(10**self.logzsol, 10.0**logzsol)
