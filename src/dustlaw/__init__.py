@@ -19,8 +19,9 @@ _PUBLIC = {
     ),
     "dustlaw.priors": ("DustModel", "Known", "TNGPrior", "dust_model"),
     "dustlaw.evidence": ("Comparison", "Galaxy", "Model", "Sampler", "load"),
-    "dustlaw.catalogue": ("example_galaxy", "read_catalogue"),
-    "dustlaw.api": ("compare",),
+    "dustlaw.catalogue": ("Catalogue", "Study", "example_galaxy", "read_catalogue"),
+    "dustlaw.api": ("calibrate", "compare", "compare_catalogue", "report"),
+    "dustlaw.tables": ("read_table",),
     "dustlaw.errors": ("InputError",),
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -82,3 +83,11 @@ class Bands:
         """Return the (bands, pixels) matrix from luminosity per pixel to each band's mean L_ν."""
         response = _responses(self.cumulative, self.span, window, math.log1p(redshift))
         return response * (wave_aa / C_AA_PER_S)
+
+
+def spectrum_bands(band_wave_aa: Array) -> tuple[Array, Bands]:
+    """Return 250 adjoining bands, and their centres, that draw a spectrum around other bands."""
+    edges = np.geomspace(0.7 * band_wave_aa.min(), 1.5 * band_wave_aa.max(), 251)
+    flat = np.ones(2)
+    hats = [SimpleNamespace(wavelength=edges[i : i + 2], transmission=flat) for i in range(250)]
+    return np.sqrt(edges[1:] * edges[:-1]), Bands(hats)

@@ -1,0 +1,115 @@
+"""An output folder: which settings it belongs to, and where each result lies in it."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+from filelock import FileLock, Timeout
+
+from dustlaw import __version__
+from dustlaw.errors import InputError
+from dustlaw.evidence.fit import Fit
+from dustlaw.evidence.fit_file import read_fit, read_row, write_fit
+from dustlaw.evidence.nested import Sampler
+from dustlaw.evidence.table import evidence_table
+from dustlaw.files import ecsv_text, safe_name, write_atomically
+from dustlaw.priors import DustModel
+
+
+class Folder:
+    """The results of one set of data and settings. Galaxies and laws can be added, not changed."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+
+    def fit_path(self, id: str, law: str, suffix: str = ".h5") -> Path:
+        """Return where a fit, or another of its files, is stored."""
+        return self.path / "fits" / safe_name(id) / f"{safe_name(law)}{suffix}"
+
+    def figure_path(self, id: str, name: str) -> Path:
+        """Return where one of a galaxy's figures is stored."""
+        return self.path / "figures" / safe_name(id) / f"{name}.png"
+
+    @contextmanager
+    def claimed(
+        self, inputs: Mapping[str, Any], laws: Sequence[DustModel], sampler: Sampler, seed: int
+    ) -> Iterator[None]:
+        """Hold the folder for a run, unless it is in use or has results of other settings."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"Another dustlaw run is writing to {self.path}.") from None
+        with lock:
+            settings = {
+                **inputs,
+                "sampler": vars(sampler),
+                "seed": int(seed),
+                "dustlaw": __version__,
+            }
+            settings = json.loads(json.dumps(settings))
+            described = {law.label: law.describe() for law in laws}
+            if any(self.path.glob("fits/*/*.h5")) or any(self.path.glob("fits/*/*.checkpoint")):
+                earlier = self.settings()
+                changed = [key for key in settings if earlier.get(key) != settings[key]]
+                changed += [
+                    f"law {label}"
+                    for label, law in described.items()
+                    if earlier["laws"].get(label, law) != law
+                ]
+                if changed:
+                    raise InputError(
+                        f"{self.path} holds results from another run, which differs in: "
+                        f"{', '.join(changed)}. They are untouched; choose another folder."
+                    )
+                described = earlier["laws"] | described
+            else:
+                for stale in self.path.glob("fits/*/*.failed"):
+                    stale.unlink()
+            content = json.dumps(settings | {"laws": described}, indent=1)
+            write_atomically(self.path / "settings.json", content)
+            yield
+
+    def settings(self) -> dict[str, Any]:
+        """Return the settings to which the folder belongs."""
+        try:
+            return json.loads((self.path / "settings.json").read_bytes())
+        except (OSError, ValueError):
+            raise InputError(
+                f"{self.path} is not a dustlaw results folder: it has no readable settings.json."
+            ) from None
+
+    def add(self, fit: Fit) -> None:
+        """Store a finished fit."""
+        write_fit(fit, self.fit_path(fit.id, fit.law))
+        self.fit_path(fit.id, fit.law, ".failed").unlink(missing_ok=True)
+
+    def add_failure(self, id: str, law: str, reason: str) -> None:
+        """Record why a fit could not be made. The next run tries it again."""
+        row = {"id": id, "law": law, "status": " ".join(reason.split())}
+        write_atomically(self.fit_path(id, law, ".failed"), json.dumps(row))
+
+    def fits(self, id: str) -> list[Fit]:
+        """Load a galaxy's finished fits."""
+        paths = (self.fit_path(id, law) for law in self.settings()["laws"])
+        return [read_fit(path) for path in paths if path.exists()]
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Yield the row of every fit and failure, by galaxy and then by law."""
+        names = [safe_name(law) for law in self.settings()["laws"]]
+        for galaxy in sorted(self.path.glob("fits/*/")):
+            for name in names:
+                if (path := galaxy / f"{name}.h5").exists():
+                    yield read_row(path)
+                elif (path := galaxy / f"{name}.failed").exists():
+                    yield json.loads(path.read_bytes())
+
+    def write_table(self) -> Table:
+        """Write ``evidence.ecsv`` from all that the folder holds, and return it."""
+        table = evidence_table(self.rows())
+        write_atomically(self.path / "evidence.ecsv", ecsv_text(table))
+        return table

@@ -1,0 +1,44 @@
+"""Writing files so that a kill or a full disk never leaves half of one."""
+
+import hashlib
+import io
+import os
+import re
+import uuid
+from pathlib import Path
+from typing import Any
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Give ``path`` all of ``content``, or leave it as it was."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def ecsv_text(table: Any) -> str:
+    """Return a table as ECSV."""
+    stream = io.StringIO()
+    table.write(stream, format="ascii.ecsv")
+    lines = stream.getvalue().splitlines(keepends=True)
+    first_row = 1 + next(i for i, line in enumerate(lines) if not line.startswith("#"))
+    # astropy leaves a leading '#' unquoted, and would read that row back as a comment.
+    rows = (re.sub(r"^#\S*", r'"\g<0>"', line) for line in lines[first_row:])
+    return "".join([*lines[:first_row], *rows])
+
+
+def safe_name(text: str) -> str:
+    """Return a file name for any text, distinct even where file names ignore case."""
+    slug = re.sub(r"[^A-Za-z0-9_+-]", "_", text)[:60].lstrip("-")
+    if slug == text.lower() == text and slug:
+        return slug
+    return f"{slug or '_'}.{hashlib.sha256(text.encode()).hexdigest()[:10]}"

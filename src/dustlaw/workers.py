@@ -1,0 +1,65 @@
+"""Processes to work on: this machine's, or a Dask cluster's."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dustlaw.errors import InputError, needs_extra
+
+
+def available_cores(jobs: int | None) -> int:
+    """Return ``jobs``, or by default every core that this process may use."""
+    if jobs is None:
+        from loky import cpu_count
+
+        return int(cpu_count())
+    if jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}.")
+    return jobs
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it was killed outright."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def local_pool(workers: int) -> Iterator[Executor]:
+    """Yield worker processes. loky's need no ``__main__`` guard, and take laws from a notebook."""
+    from loky import ProcessPoolExecutor
+
+    one_thread = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], "1")
+    pool = ProcessPoolExecutor(
+        workers, initializer=_follow_parent, initargs=(os.getpid(),), env=one_thread
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def dask_client(scheduler: str) -> Iterator[Any]:
+    """Yield a client of the scheduler at an address, or named in a scheduler file."""
+    with needs_extra("cluster"):
+        from distributed import Client
+
+    where = {"scheduler_file" if scheduler.endswith(".json") else "address": scheduler}
+    if "scheduler_file" in where and not Path(scheduler).is_file():
+        raise InputError(f"There is no scheduler file {scheduler}; has the scheduler started?")
+    with Client(**where) as client:
+        yield client
