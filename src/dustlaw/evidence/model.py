@@ -219,13 +219,13 @@ class GalaxyProblem:
             values["logzsol"],
             redshift,
             Screen(dust2, dust2 * values["birth_ratio"]),
-            self.dust.curve(sed.node_aa, law_parameters(self.dust, values)),
+            law_parameters(self.dust, values),
             dust_emission=(values["qpah"], values["umin"], values["gamma"]),
             gas=(values["logzsol"], np.full(len(cube), self._base.model.gas_logu)),
         )
         distance_mpc = self._base.galaxy.distance_mpc or self._base.cosmos.distance_mpc(redshift)
         scale = 10 ** values["log_mformed"] * maggies_per_luminosity(redshift, distance_mpc)
-        return sed.luminosities(sources)[0] * scale[:, None]
+        return sed.luminosities(sources, self.dust) * scale[:, None]
 
     def parameters(self, cube: Array) -> dict[str, Array]:
         return self._evaluate(cube)[0]

@@ -141,7 +141,7 @@ def _run_once(
     live_ln_l = walk.evaluate(live_u)
     if not np.isfinite(live_ln_l).any():
         raise InputError("The likelihood is zero for every draw from the prior.")
-    queue = _Queue(walk, live_points // 3)
+    queue = _Queue(walk, 2 * live_points // 5)
     queue.sampler = nested = dynesty.NestedSampler(
         lambda point: float(walk.evaluate(point[None])[0]),
         lambda point: point,

@@ -1,13 +1,17 @@
 """The compiled core: band fluxes for a batch of galaxies."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, is_dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from dustlaw.arrays import Array, Number
 from dustlaw.compiled import kernel
+from dustlaw.priors import DustModel
 from dustlaw.sed.bands import Bands
-from dustlaw.sed.nodes import Segments, dust_segments
+from dustlaw.sed.nodes import REFINED_AA, Segments, dust_segments, too_rough
 from dustlaw.sed.projection import FixedRedshift, FreeRedshift, Projection
 from dustlaw.sed.screen import Screen, reemitted
 from dustlaw.starlight import Grid
@@ -28,11 +32,22 @@ class Sources:
     logzsol: Array
     redshift: Array
     screen: Screen
-    curve: Array  # A/A_V at the model's `node_aa`
+    law_parameters: Mapping[str, Array]
     dust_emission: tuple[Array, Array, Array] | None = None  # qpah, umin, gamma
     neglect: Number = 0.0  # see `reemitted`
     gas: tuple[Array, Array] | None = None  # gas_logz, gas_logu
     torus: tuple[Array, Array] | None = None  # fagn, agn_tau
+
+
+def _rows_of(value: Any, rows: Array) -> Any:
+    """Return `Sources`, or any part of one, for some galaxies only."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **_rows_of(vars(value), rows))
+    if isinstance(value, Mapping):
+        return {key: _rows_of(part, rows) for key, part in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_rows_of(part, rows) for part in value)
+    return value[rows] if np.ndim(value) else value
 
 
 @kernel
@@ -40,16 +55,24 @@ def _add_light(
     light: Array, table: Array, index: Array, weight: Array, amounts: Array, rows: Array
 ) -> None:
     """Add, for each sample, Σ weight[corner] amounts[rows[row]] table[index[corner], row]."""
+    spectra = table.reshape(-1, table.shape[2])
+    which = np.zeros(index.shape[1] * len(rows) + 3, dtype=np.int64)
+    factor = np.zeros(len(which), dtype=np.float32)
     for i in range(len(light)):
-        total = light[i]
+        count = 0
         for corner in range(index.shape[1]):
-            block = table[index[i, corner]]
             for row in range(len(rows)):
-                factor = np.float32(weight[i, corner] * amounts[i, rows[row]])
-                if abs(factor) > 1e-13:
-                    spectrum = block[row]
-                    for column in range(len(total)):
-                        total[column] += factor * spectrum[column]
+                which[count] = index[i, corner] * len(rows) + row
+                factor[count] = weight[i, corner] * amounts[i, rows[row]]
+                count += abs(factor[count]) > 1e-13
+        factor[count : count + 3] = 0
+        total = light[i]
+        for k in range(0, count, 4):  # four at a time, to read and write the total less often
+            a, b, c, d = factor[k], factor[k + 1], factor[k + 2], factor[k + 3]
+            p, q = spectra[which[k]], spectra[which[k + 1]]
+            r, s = spectra[which[k + 2]], spectra[which[k + 3]]
+            for column in range(len(total)):
+                total[column] += a * p[column] + b * q[column] + c * r[column] + d * s[column]
 
 
 @dataclass(frozen=True)
@@ -106,10 +129,16 @@ class SedModel:
         basis: Array | None = None,
         gas_spans: tuple[Span, Span] | None = None,
         igm_factor: float = 1.0,
+        fine: bool = False,
     ) -> None:
         self.grid, self._basis = grid, basis
-        segments = dust_segments()
-        self.node_aa = np.exp(segments.nodes)
+        self._arguments = grid, bands, redshifts, basis, gas_spans, igm_factor
+        segments = dust_segments(fine)
+        self._node_aa = np.exp(segments.nodes)
+        blue, red = segments.edges[:-1, None], segments.edges[1:, None]
+        low, high = (bands.span - np.log1p(redshifts[::-1])).T
+        refinable = (blue > np.log(REFINED_AA[0] - 1)) & (red < np.log(REFINED_AA[1] + 1))
+        self._in_view = np.flatnonzero(np.any(refinable & (red > low) & (blue < high), axis=1))
         self._projection: Projection = (
             FixedRedshift(grid, bands, segments, redshifts[0], igm_factor)
             if redshifts[0] == redshifts[1]
@@ -148,8 +177,22 @@ class SedModel:
         at_metallicity = _interpolate(self._surviving, self.grid.metallicity_corners(logzsol))
         return np.einsum("ij,ij->i", at_metallicity, weights)
 
-    def luminosities(self, sources: Sources) -> tuple[Array, Array]:
-        """Return each band's rest-frame L_ν (Lsun/Hz), and the luminosity that dust absorbs."""
+    @cached_property
+    def _fine(self) -> "SedModel":
+        return SedModel(*self._arguments, fine=True)
+
+    def luminosities(self, sources: Sources, dust: DustModel) -> Array:
+        """Return the (samples, bands) rest-frame L_ν, in Lsun/Hz."""
+        curve = dust.curve(self._node_aa, sources.law_parameters)
+        luminosities = self._luminosities(sources, curve)
+        depth = np.zeros(len(luminosities)) + sources.screen.dust2 + sources.screen.dust3
+        if len(rough := np.flatnonzero(too_rough(np.atleast_2d(curve), depth, self._in_view))):
+            sources, fine = _rows_of(sources, rough), self._fine
+            curve = dust.curve(fine._node_aa, sources.law_parameters)
+            luminosities[rough] = fine._luminosities(sources, curve)
+        return np.maximum(luminosities, 0.0)  # interpolation can dip below in an opaque band
+
+    def _luminosities(self, sources: Sources, curve: Array) -> Array:
         grid, redshift = self.grid, sources.redshift
         metallicity = grid.metallicity_corners(sources.logzsol)
         young, old = (table.mix(metallicity, sources.weights) for table in self._stars)
@@ -163,9 +206,7 @@ class SedModel:
             for table, light in zip(self._gas, (young, old), strict=True):
                 table.mix(gas, photons, into=light)
 
-        through_young, through_old, diffuse = sources.screen.transmissions(
-            self.node_aa, sources.curve
-        )
+        through_young, through_old, diffuse = sources.screen.transmissions(self._node_aa, curve)
         observe = self._projection.observe
         total = observe(young, through_young, redshift) + observe(old, through_old, redshift)
         absorbed = total[:, -1] - total[:, -2]
@@ -180,7 +221,7 @@ class SedModel:
             power = fagn * np.einsum("ij,ij->i", lbol, self._age_weights(sources))
             template = self._torus.mix(bracket(grid.torus.tau, agn_tau))
             total += observe(template, diffuse, redshift, igm=False) * power[:, None]
-        return total[:, :-2], absorbed
+        return total[:, :-2]
 
     def _age_weights(self, sources: Sources) -> Array:
         return sources.weights if self._basis is None else sources.weights @ self._basis

@@ -1,8 +1,12 @@
 """The few wavelengths at which dust is evaluated, and interpolation from them."""
 
+import math
+from itertools import pairwise
+
 import numpy as np
 
 from dustlaw.arrays import Array, Number
+from dustlaw.compiled import kernel
 from dustlaw.starlight.grid import Corners
 
 ORDER = 3
@@ -23,6 +27,8 @@ SPACING = [
     (3e5, 2.0),
     (1e8, 0.0),
 ]
+REFINEMENT, REFINED_AA = 6, (400.0, 1e4)
+STEEP, KINKED, DARK = 1.0, 0.04, 15.0  # optical depths, chosen to keep fluxes within 0.3%
 
 
 class Segments:
@@ -49,10 +55,33 @@ class Segments:
         return matrix
 
 
-def dust_segments() -> Segments:
-    """Return segments in ln(λ/Å) on which the transmission of any law is close to quadratic."""
-    edges = [
-        np.linspace(np.log(start), np.log(stop), int(np.ceil(np.log(stop / start) / step)) + 1)[:-1]
-        for (start, step), (stop, _) in zip(SPACING, SPACING[1:], strict=False)
-    ]
-    return Segments(np.append(np.concatenate(edges), np.log(SPACING[-1][0])))
+def dust_segments(fine: bool = False) -> Segments:
+    """Return segments in ln(λ/Å) on which the transmission of a law is close to quadratic."""
+    edges = []
+    for (start, step), (stop, _) in pairwise(SPACING):
+        count = math.ceil(math.log(stop / start) / step)
+        count *= REFINEMENT if fine and REFINED_AA[0] <= start < REFINED_AA[1] else 1
+        edges.append(np.linspace(math.log(start), math.log(stop), count + 1)[:-1])
+    return Segments(np.append(np.concatenate(edges), math.log(SPACING[-1][0])))
+
+
+@kernel
+def too_rough(curve: Array, depth: Array, in_view: Array) -> Array:
+    """Return which samples need the fine segments.
+
+    They are those whose optical depth, in a segment that a band sees, is very steep, or has the
+    kink that comes of meeting the floor at zero.
+    """
+    rough = np.zeros(len(depth), dtype=np.bool_)
+    for i in range(len(depth)):
+        k = curve[i % len(curve)]
+        for segment in in_view:
+            first = ORDER * segment
+            blue, red = k[max(first - 1, 0)], k[first + ORDER]
+            inside = k[first], k[first + 1], k[first + 2]
+            low, high = min(blue, red, min(inside)), max(blue, red, max(inside))
+            change = depth[i] * (high - low)
+            if change > (STEEP if low > 0 else KINKED) and depth[i] * low < DARK:
+                rough[i] = True
+                break
+    return rough

@@ -9,6 +9,7 @@ import math
 from typing import Protocol
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from dustlaw.arrays import Array
 from dustlaw.compiled import kernel
@@ -82,17 +83,21 @@ class FixedRedshift:
         self._scale = np.maximum(weights.max(axis=1), 1e-300)  # keeps the columns of order 1
         spans, blocks = [], []
         for weight in weights / self._scale[:, None]:
-            block = weight[:, None] * to_nodes
-            used = np.flatnonzero(block.any(axis=0))
+            seen = np.flatnonzero(weight)
+            used = np.flatnonzero(to_nodes[seen].any(axis=0))
             spans.append((used[0], used[-1] + 1) if len(used) else (0, 0))
-            blocks.append(block[:, slice(*spans[-1])])
+            blocks.append(weight[:, None] * to_nodes[:, slice(*spans[-1])])
         self._first, self._last = np.array(spans, dtype=np.uint64).T.copy()
-        self._to_nodes, self._to_bands = to_nodes, np.hstack(blocks)
+        self._matrix = csr_array(np.hstack([to_nodes, *blocks]).T)
+        self._n_nodes = to_nodes.shape[1]
         self._igm = _igm(grid, redshift, igm_factor)[:, None]
 
     def compress(self, light: Array, igm: bool = True) -> Array:
-        to_bands = self._to_bands * self._igm if igm else self._to_bands
-        return _single(light @ np.hstack([self._to_nodes, to_bands]))
+        pixels = light.reshape(-1, light.shape[-1]).T
+        columns = self._matrix @ pixels
+        if igm:
+            columns[self._n_nodes :] = self._matrix[self._n_nodes :] @ (self._igm * pixels)
+        return _single(columns.T.reshape(*light.shape[:-1], len(columns)))
 
     def observe(
         self, light: Array, transmission: Array, redshift: Array, igm: bool = True

@@ -55,13 +55,17 @@ class Screen:
         """Return the transmission of young stars, of old stars, and of the diffuse dust alone."""
         diffuse = self.diffuse(curve)
         covering = self.covering(diffuse)
-        young = covering * self.birth_cloud(wave_aa) if np.any(self.dust1) else covering
-        old = covering * np.exp(_column(-self.dust3) * curve) if np.any(self.dust3) else covering
+        young = covering * self.birth_cloud(wave_aa) if _any(self.dust1) else covering
+        old = covering * np.exp(_column(-self.dust3) * curve) if _any(self.dust3) else covering
         return young, old, diffuse
 
 
+def _any(value: Number) -> bool:
+    return bool(np.count_nonzero(value))  # several times faster than np.any
+
+
 def _with_holes(transmission: Array, fraction: Number) -> Array:
-    if not np.any(fraction):
+    if not _any(fraction):
         return transmission
     return _column(fraction) + (1 - _column(fraction)) * transmission
 
@@ -74,7 +78,7 @@ def reemitted(absorbed: Number, emitted: Number, escaping: Number, neglect: Numb
     """
     absorbed = np.maximum(absorbed, 0.0)
     scale = absorbed / np.maximum(escaping, 1e-300)
-    if not np.any(neglect):
+    if not _any(neglect):
         return scale
     recycled = np.clip(1 - escaping / emitted, 1e-300, 1 - 1e-12)
     passes = np.ceil(np.log(neglect / np.maximum(absorbed, 1e-300)) / np.log(recycled))

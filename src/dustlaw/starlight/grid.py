@@ -9,27 +9,41 @@ from dataclasses import dataclass
 import numpy as np
 
 from dustlaw.arrays import Array, Number
+from dustlaw.compiled import kernel
 
 Corners = tuple[Array, Array]  # indices into a table's first axis and their weights, (samples, k)
 
 
+@kernel
+def _bracket(nodes: Array, values: Array, extrapolate: bool) -> Corners:
+    index, weight = np.empty((len(values), 2), dtype=np.int64), np.empty((len(values), 2))
+    for i, value in enumerate(values):
+        lower = min(max(np.searchsorted(nodes, value) - 1, 0), len(nodes) - 2)
+        share = (value - nodes[lower]) / (nodes[lower + 1] - nodes[lower])
+        share = share if extrapolate else min(max(share, 0.0), 1.0)
+        index[i, 0], index[i, 1], weight[i, 0], weight[i, 1] = lower, lower + 1, 1 - share, share
+    return index, weight
+
+
 def bracket(nodes: Array, value: Number, extrapolate: bool = False) -> Corners:
     """Return the two nodes around each value, with the weights of linear interpolation."""
-    value = np.atleast_1d(value)
-    lower = np.searchsorted(nodes[1:-1], value)
-    upper_weight = (value - nodes[lower]) / (nodes[lower + 1] - nodes[lower])
-    if not extrapolate:
-        upper_weight = np.minimum(np.maximum(upper_weight, 0.0), 1.0)
-    return np.array([lower, lower + 1]).T.copy(), np.array(
-        [1 - upper_weight, upper_weight]
-    ).T.copy()
+    return _bracket(
+        np.array(nodes, dtype=float), np.array(value, dtype=float, ndmin=1), extrapolate
+    )
 
 
+@kernel
 def combine(outer: Corners, inner: Corners, inner_size: int) -> Corners:
     """Return the corners in two axes flattened into one."""
-    index = outer[0][:, :, None] * inner_size + inner[0][:, None, :]
-    weight = outer[1][:, :, None] * inner[1][:, None, :]
-    return index.reshape(len(index), -1), weight.reshape(len(weight), -1)
+    (samples, n_outer), n_inner = outer[0].shape, inner[0].shape[1]
+    index = np.empty((samples, n_outer * n_inner), dtype=np.int64)
+    weight = np.empty(index.shape)
+    for i in range(samples):
+        for j in range(n_outer):
+            for k in range(n_inner):
+                index[i, j * n_inner + k] = outer[0][i, j] * inner_size + inner[0][i, k]
+                weight[i, j * n_inner + k] = outer[1][i, j] * inner[1][i, k]
+    return index, weight
 
 
 @dataclass(frozen=True, eq=False)

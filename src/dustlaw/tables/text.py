@@ -106,14 +106,17 @@ def parse_text(text: str, text_columns: Collection[str]) -> Table:
     if separator != "," and "," in body:
         body = _with_decimal_points(body)
 
+    delimiter = separator.replace("\t", "\x01")  # astropy would strip an empty last cell's tab
+    body = body.replace(separator, delimiter)
+
     as_text = {name.lower() for name in text_columns}
-    marker = separator.join("text" if name.lower() in as_text else "0" for name in names)
+    marker = delimiter.join("text" if name.lower() in as_text else "0" for name in names)
     try:
         table = ascii.read(
             f"{marker}\n{body}\n",  # a first row of text keeps the fast reader from converting ids
             format="no_header",
             names=names,
-            delimiter=separator,
+            delimiter=delimiter,
             comment=None,
             guess=False,
             fill_values=[(missing, "0") for missing in MISSING_TEXT],
