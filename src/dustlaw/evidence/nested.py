@@ -162,6 +162,7 @@ def _run_once(
             reported = walk.n_calls
     nested.add_final_live(print_progress=False)
     results = nested.results
+    queue.sampler = None  # the cycle would keep this run in memory during the next
     ln_weight = results["logwt"] - logsumexp(results["logwt"])
     inflation = _memory_inflation(walk.memory, results["logl"], ln_weight)
     return NestedRun(

@@ -21,6 +21,7 @@ L_SUN_ERG_S = 3.828e33  # IAU 2015
 MPC_CM = 3.0856775814913673e24
 MAGGIES_AT_1_MPC = L_SUN_ERG_S / (4 * np.pi * MPC_CM**2) / 3631e-23  # of 1 Lsun/Hz
 
+BATCH = 400  # samples at a time, which bounds the memory
 Span = tuple[float, float]
 
 
@@ -150,7 +151,8 @@ class SedModel:
         self._stars = []
         for ages in (slice(grid.n_young), slice(grid.n_young, None)):
             rows = np.flatnonzero(components[:, ages].any(axis=1))
-            self._stars.append(_Table(compress(components[rows, ages] @ grid.light[:, ages]), rows))
+            light = np.array([compress(components[rows, ages] @ one[ages]) for one in grid.light])
+            self._stars.append(_Table(light, rows))
 
         only_row = np.zeros(1, dtype=np.int64)
         if grid.dust_emission is not None:
@@ -183,6 +185,9 @@ class SedModel:
 
     def luminosities(self, sources: Sources, dust: DustModel) -> Array:
         """Return the (samples, bands) rest-frame L_ν, in Lsun/Hz."""
+        if (samples := len(sources.weights)) > BATCH:
+            batches = np.array_split(np.arange(samples), -(-samples // BATCH))
+            return np.vstack([self.luminosities(_rows_of(sources, b), dust) for b in batches])
         curve = dust.curve(self._node_aa, sources.law_parameters)
         luminosities = self._luminosities(sources, curve)
         depth = np.zeros(len(luminosities)) + sources.screen.dust2 + sources.screen.dust3

@@ -9,7 +9,7 @@ import math
 from typing import Protocol
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from dustlaw.arrays import Array
 from dustlaw.compiled import kernel
@@ -86,9 +86,9 @@ class FixedRedshift:
             seen = np.flatnonzero(weight)
             used = np.flatnonzero(to_nodes[seen].any(axis=0))
             spans.append((used[0], used[-1] + 1) if len(used) else (0, 0))
-            blocks.append(weight[:, None] * to_nodes[:, slice(*spans[-1])])
+            blocks.append(csr_array(weight * to_nodes[:, slice(*spans[-1])].T))
         self._first, self._last = np.array(spans, dtype=np.uint64).T.copy()
-        self._matrix = csr_array(np.hstack([to_nodes, *blocks]).T)
+        self._matrix = vstack([csr_array(to_nodes.T), *blocks], format="csr")
         self._n_nodes = to_nodes.shape[1]
         self._igm = _igm(grid, redshift, igm_factor)[:, None]
 
