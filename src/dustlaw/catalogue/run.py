@@ -38,7 +38,7 @@ class Task:
         prepared.check_plausible()
         settings = {"galaxy": self.galaxy.describe(), "model": self.model.describe()}
         problem = prepared.with_dust(self.dust)
-        return run_fit(problem, self.galaxy.id, self.sampler, self.seed, settings, progress)[0]
+        return run_fit(problem, self.galaxy.id, self.sampler, self.seed, settings, progress)
 
 
 def _reason(error: BaseException) -> str:

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from dustlaw.arrays import Array
 from dustlaw.errors import InputError
 from dustlaw.evidence.likelihood import Photometry
-from dustlaw.evidence.nested import NestedRun, Progress, Sampler, run_nested
+from dustlaw.evidence.nested import Progress, Sampler, run_nested
 from dustlaw.evidence.problem import Problem, law_parameters
 from dustlaw.priors import MIXTURES, DustModel
 from dustlaw.priors.tng import outside_calibration
@@ -135,14 +135,15 @@ def run_fit(
     seed: int,
     settings: Mapping[str, Any],
     progress: Progress | None = None,
-) -> tuple[Fit, NestedRun]:
+) -> Fit:
     """Measure the evidence of ``problem``. ``settings`` describes its data and model."""
     started = time.perf_counter()
     rng = seeded(seed, id, problem.dust.label)
     with threadpool_limits(1):  # threads slow these small products, and change their rounding
         run = run_nested(problem.ln_likelihood, len(problem.names), sampler, rng, progress)
-        cube = run.cube[run.resample(POSTERIOR_SAMPLES, rng)]
-        samples = problem.parameters(cube)
+        chosen = run.resample(POSTERIOR_SAMPLES, rng)
+        cube = run.cube[chosen]
+        samples = problem.parameters(cube) | {"ln_likelihood": run.ln_likelihood[chosen]}
         samples |= curve_features(problem.dust, samples)
         best = run.cube[-1]
         chi2 = float(problem.photometry.chi2(problem.maggies(best[None])[0]))
@@ -154,7 +155,7 @@ def run_fit(
         "seed": int(seed),
         "versions": {package: version(package) for package in PACKAGES},
     }
-    fit = Fit(
+    return Fit(
         id,
         problem.dust.label,
         run.ln_z,
@@ -168,4 +169,3 @@ def run_fit(
         *details,
         recorded,
     )
-    return fit, run

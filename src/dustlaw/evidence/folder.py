@@ -86,7 +86,8 @@ class Folder:
     def add(self, fit: Fit) -> None:
         """Store a finished fit."""
         write_fit(fit, self.fit_path(fit.id, fit.law))
-        self.fit_path(fit.id, fit.law, ".failed").unlink(missing_ok=True)
+        for suffix in (".failed", ".checkpoint"):
+            self.fit_path(fit.id, fit.law, suffix).unlink(missing_ok=True)
 
     def add_failure(self, id: str, law: str, reason: str) -> None:
         """Record why a fit could not be made. The next run tries it again."""

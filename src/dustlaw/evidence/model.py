@@ -154,8 +154,7 @@ class GalaxyModel:
 
     def sed_for(self, bands: Bands, redshifts: tuple[float, float]) -> SedModel:
         """Return this model's SED through any bands."""
-        gas_spans = (-np.inf, np.inf), (self.model.gas_logu,) * 2
-        return SedModel(self.grid, bands, redshifts, self._basis, gas_spans)
+        return SedModel(self.grid, bands, redshifts, self._basis)
 
     def star_formation(self, values: Mapping[str, Array]) -> tuple[Array, Array]:
         """Return the weights that `sed` takes, and the fraction formed in the last 100 Myr."""
@@ -221,7 +220,6 @@ class GalaxyProblem:
             Screen(dust2, dust2 * values["birth_ratio"]),
             law_parameters(self.dust, values),
             dust_emission=(values["qpah"], values["umin"], values["gamma"]),
-            gas=(values["logzsol"], np.full(len(cube), self._base.model.gas_logu)),
         )
         distance_mpc = self._base.galaxy.distance_mpc or self._base.cosmos.distance_mpc(redshift)
         scale = 10 ** values["log_mformed"] * maggies_per_luminosity(redshift, distance_mpc)

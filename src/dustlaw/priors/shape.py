@@ -22,6 +22,10 @@ class ShapePrior(Protocol):
     def sets_a_v(self) -> bool:
         """Whether `derive` gives A_V too."""
 
+    @property
+    def extra_outputs(self) -> tuple[str, ...]:
+        """What else `derive` gives that results should keep."""
+
     def sampled(self, known: Known, host_has_z_gas: bool = False) -> dict[str, Distribution]:
         """Return the independent priors."""
 
@@ -35,6 +39,7 @@ class IndependentShape:
 
     priors: dict[str, Distribution]
     sets_a_v: ClassVar[bool] = False
+    extra_outputs: ClassVar[tuple[str, ...]] = ()
 
     def sampled(self, known: Known, host_has_z_gas: bool = False) -> dict[str, Distribution]:
         return dict(self.priors)
@@ -49,6 +54,7 @@ class TNGShape:
 
     mixture: str | None = None
     sets_a_v: bool = False
+    extra_outputs: ClassVar[tuple[str, ...]] = ("mixture",)
 
     def sampled(self, known: Known, host_has_z_gas: bool = False) -> dict[str, Distribution]:
         names = ["a_v"] * self.sets_a_v + ["b1s", "b3", "b0", "b2s"]
