@@ -9,6 +9,7 @@ import numpy as np
 import stock
 from prospect.models import SpecModel
 
+from dustlaw import Sampler
 from dustlaw.prospector import compare, use_law
 
 MODELS = {
@@ -60,11 +61,14 @@ def main():
         theta = model.prior_transform(np.full(model.ndim, 0.6))
         maggies = stock.predict(model, theta, stock.photometry(BANDS), sps)[0]
         obs = stock.photometry(BANDS, maggies * np.random.default_rng(0).normal(1, 0.05, 10))
-        theirs, plugin = milliseconds([(params, sps), use_law(params, sps)], obs)
         laws = ["sommovigo26", "calzetti00"]
-        seconds, result = common.timed(compare, obs, params, sps, laws, progress=False)
+        pairs = [(params, sps), *(use_law(params, sps, law) for law in laws)]
+        theirs, *plugins = milliseconds(pairs, obs)
+        # With 700 live points throughout, as in the first run of a default fit.
+        options = {"sampler": Sampler(700), "progress": False}
+        seconds, result = common.timed(compare, obs, params, sps, laws, **options)
         set_up = seconds - sum(result.table["seconds"])
-        for fit in result.fits.values():
+        for fit, plugin in zip(result.fits.values(), plugins, strict=True):
             ours = 1e6 * fit.seconds / fit.n_calls
             common.row(
                 name, f"{theirs:.1f}", f"{plugin / theirs:.2f}", fit.law, f"{ours:.1f}",

@@ -17,7 +17,7 @@ _PUBLIC = {
         "Salim18",
         "Sommovigo26",
     ),
-    "dustlaw.priors": ("DustModel", "Known", "TNGPrior", "dust_model"),
+    "dustlaw.priors": ("DustModel", "Known", "TNGPrior", "dust_model", "load_law"),
     "dustlaw.evidence": ("Comparison", "Galaxy", "Model", "Sampler", "load"),
     "dustlaw.catalogue": ("Catalogue", "Study", "example_galaxy", "read_catalogue"),
     "dustlaw.api": ("calibrate", "compare", "compare_catalogue", "report"),

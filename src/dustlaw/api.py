@@ -13,7 +13,7 @@ from dustlaw.catalogue.calibration import Calibration, Mocks
 from dustlaw.catalogue.run import Task
 from dustlaw.errors import InputError
 from dustlaw.evidence import Comparison, Fit, Galaxy, Model, Sampler
-from dustlaw.evidence.fit import seeded
+from dustlaw.seeds import seeded
 from dustlaw.evidence.fit_file import read_fit
 from dustlaw.evidence.folder import Folder
 from dustlaw.evidence.nested import Progress

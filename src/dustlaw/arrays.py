@@ -32,3 +32,20 @@ def angstroms(wavelength: Any) -> Array:
     if np.any(wave_aa <= 0):
         raise InputError("Wavelengths must be positive.")
     return wave_aa
+
+
+def non_negative(named: dict[str, Array]) -> dict[str, Array]:
+    """Return named arrays, having checked that they are finite and not negative."""
+    for name, value in named.items():
+        if not np.all(np.isfinite(value) & (value >= 0)):
+            raise InputError(f"{name} must be finite and not negative.")
+    return named
+
+
+def broadcast(named: dict[str, Array]) -> dict[str, Array]:
+    """Return named arrays with one shape."""
+    try:
+        return dict(zip(named, np.broadcast_arrays(*named.values()), strict=True))
+    except ValueError:
+        shapes = ", ".join(f"{name} {value.shape}" for name, value in named.items())
+        raise InputError(f"The galaxy properties have different shapes: {shapes}.") from None

@@ -18,7 +18,7 @@ def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
     """Return the contents of a TOML file."""
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None

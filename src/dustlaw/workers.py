@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -63,3 +63,16 @@ def dask_client(scheduler: str) -> Iterator[Any]:
         raise InputError(f"There is no scheduler file {scheduler}; has the scheduler started?")
     with Client(**where) as client:
         yield client
+
+
+@contextmanager
+def threads(jobs: int | None) -> Iterator[Executor]:
+    """Yield threads for NumPy work, with BLAS held to one thread in each."""
+    from threadpoolctl import threadpool_limits
+
+    pool = ThreadPoolExecutor(available_cores(jobs))
+    try:
+        with threadpool_limits(1):
+            yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)

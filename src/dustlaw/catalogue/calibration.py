@@ -13,7 +13,8 @@ from dustlaw.catalogue.run import Galaxies
 from dustlaw.catalogue.study import Study
 from dustlaw.errors import InputError
 from dustlaw.evidence import Galaxy, GalaxyModel, Model
-from dustlaw.evidence.fit import curve_features, seeded
+from dustlaw.evidence.fit import curve_features
+from dustlaw.seeds import seeded
 from dustlaw.evidence.fit_file import read_fit
 from dustlaw.evidence.galaxy import MAGGY
 from dustlaw.priors import DustModel

@@ -11,11 +11,11 @@ import numpy as np
 from dustlaw.arrays import Array
 from dustlaw.errors import InputError, unknown
 from dustlaw.evidence.galaxy import MAGGY
+from dustlaw.sed import TAU_PER_MAG
 from dustlaw.tables import Columns
 
 MARKERS = (-99, -99.9, -99.99, -99.999, -999, -999.9, -9999, -9999.9, -99999, -999999)
 PAIRED_MARKERS = (99, 99.9, 99.99, 99.999, 999, 9999)  # a flux may be 99, but not 99 ± 99
-FRACTION_PER_MAG = 0.4 * math.log(10)
 IMPOSSIBLY_NEGATIVE = -10.0  # in units of the error
 NAMED_UNITS = {
     **dict.fromkeys(["ab", "abmag", "mag(ab)", "mag_ab", "ab mag"], "AB"),
@@ -140,7 +140,7 @@ def read_band(
         if not np.isfinite(offset):
             raise InputError(f"{filter.name} has no Vega zero point; give {name} as a flux.")
         maggies = 10 ** (-0.4 * (values - offset))
-        noise = maggies * errors * FRACTION_PER_MAG
+        noise = maggies * errors * TAU_PER_MAG
     else:
         refuse(
             values < IMPOSSIBLY_NEGATIVE * errors, "if that marks no data, list it in `missing`."

@@ -77,11 +77,11 @@ def _job(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
 
     settings = read_settings(arguments.config)
     keys = arguments.laws.split(",") if arguments.laws else settings.laws or DEFAULT_LAWS
-    keys = [str(key).strip().lower() for key in keys if key]
+    keys = [str(key).strip() for key in keys if key]
     law_priors = {key.lower(): priors for key, priors in settings.law_priors.items()}
-    for key in () if arguments.laws else law_priors.keys() - set(keys):
+    for key in () if arguments.laws else law_priors.keys() - set(map(str.lower, keys)):
         raise unknown("law in [law_priors]:", key, keys)
-    laws = [dust_model(key, law_priors.get(key)) for key in keys]
+    laws = [dust_model(key, law_priors.get(key.lower())) for key in keys]
 
     model = settings.model | _given(sfh=arguments.sfh, grid=arguments.grid)
     if (grid := model.pop("grid", "bc03")) == "fsps":

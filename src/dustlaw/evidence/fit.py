@@ -1,6 +1,5 @@
 """One galaxy fitted with one law."""
 
-import hashlib
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,12 +11,12 @@ from scipy.special import chdtrc
 from threadpoolctl import threadpool_limits
 
 from dustlaw.arrays import Array
-from dustlaw.errors import InputError
 from dustlaw.evidence.likelihood import Photometry
 from dustlaw.evidence.nested import Progress, Sampler, run_nested
 from dustlaw.evidence.problem import Problem, law_parameters
 from dustlaw.priors import MIXTURES, DustModel
 from dustlaw.priors.tng import outside_calibration
+from dustlaw.seeds import seeded
 
 POSTERIOR_SAMPLES = 2000
 CURVE_AA = np.geomspace(1000.0, 2.2e4, 160)
@@ -94,14 +93,6 @@ def curve_features(dust: DustModel, values: Mapping[str, Array]) -> dict[str, Ar
     curve = dust.curve(np.array([1500.0, 1750, 2175, 2700]), law_parameters(dust, values))
     far_uv, blue, peak, red = np.broadcast_to(curve, (len(values["a_v"]), 4)).T
     return {"uv_slope": far_uv, "bump": peak - np.sqrt(blue * red)}
-
-
-def seeded(seed: int, *names: str) -> np.random.Generator:
-    """Return a generator that depends on a seed and names, never on the order of the work."""
-    if not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"The seed must be a whole number that is not negative, not {seed!r}.")
-    digest = hashlib.sha256("\0".join(names).encode()).digest()
-    return np.random.default_rng([seed, int.from_bytes(digest[:16])])
 
 
 def _curves(problem: Problem, posterior: Array, rng: np.random.Generator) -> dict[str, Array]:

@@ -82,6 +82,15 @@ class AttenuationLaw(BaseExtModel, Fittable1DModel):
         )
 
     @classmethod
+    def limits(cls) -> dict[str, tuple[float, float]]:
+        """Return the values that each parameter may take."""
+        bounds = {name: getattr(cls, name).bounds for name in cls.param_names}
+        return {
+            name: (-np.inf if low is None else low, np.inf if high is None else high)
+            for name, (low, high) in bounds.items()
+        }
+
+    @classmethod
     def formula_range_aa(cls) -> tuple[float, float]:
         """Return the wavelengths between which `extended` follows the formula."""
         return max(1e4 / cls.x_range[1], LYMAN_LIMIT_AA), 1e4 / cls.x_range[0]

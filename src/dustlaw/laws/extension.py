@@ -1,5 +1,6 @@
 """How a law continues beyond the wavelengths for which it was published."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from dustlaw.errors import InputError
 
 LYMAN_LIMIT_AA = 912.0
 V_BAND_AA = 5500.0
+TAU_PER_MAG = 0.4 * math.log(10)
+OPAQUE = 1e3  # A/A_V given to a formula's poles
 NIR_INDEX = -1.61  # Cardelli, Clayton & Mathis (1989), Eq. 2
 
 
@@ -39,6 +42,6 @@ def extend(
 ) -> Array:
     """Follow ``curve`` in its range, floored at 0; constant blueward, a power law redward."""
     blue, red = range_aa
-    inside = np.maximum(curve(np.clip(wave_aa, blue, red)), 0.0)
-    inside *= np.maximum(wave_aa / red, 1.0) ** nir_index
+    inside = np.maximum(curve(np.minimum(np.maximum(wave_aa, blue), red)), 0.0)
+    inside *= np.exp(nir_index * np.log(np.maximum(wave_aa / red, 1.0)))
     return inside

@@ -4,9 +4,8 @@ import numpy as np
 
 from dustlaw.arrays import Array, Number
 from dustlaw.laws.base import AttenuationLaw, bounded
-from dustlaw.laws.extension import Conventions
+from dustlaw.laws.extension import OPAQUE, Conventions
 
-OPAQUE = 1e3  # A/A_V given to the poles, which exist for c3 < -2
 
 
 def _resonance(ratio: Number, power: Number, offset: Number) -> Array:
@@ -50,6 +49,14 @@ class Li08(AttenuationLaw):
             + optical * _resonance(micron / 0.046, 2, 90)
             + c4 * _resonance(micron / 0.2175, 2, -1.95)
         )
+
+    @classmethod
+    def search_grid(cls) -> dict[str, Array]:
+        """Return starts either side of c3 = -2, below which poles cut the plane into basins."""
+        c2 = np.r_[np.geomspace(0.03, 1, 8)[:-1], np.geomspace(1, 12, 30)[:-1], np.geomspace(12, 100, 9)]
+        excess = np.geomspace(1e-3, 998, 45)
+        c2, excess = np.meshgrid(c2, np.r_[-excess[::-1], excess], indexing="ij")
+        return {"c2": c2, "c3": excess * np.minimum(c2, 1) ** 2 - 2}
 
     @classmethod
     def extended_formula(

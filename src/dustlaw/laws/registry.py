@@ -5,6 +5,7 @@ from typing import Any
 from dustlaw.errors import unknown
 from dustlaw.laws.base import AttenuationLaw
 from dustlaw.laws.calzetti00 import Calzetti00
+from dustlaw.laws.formula import FormulaLaw
 from dustlaw.laws.kriekconroy13 import KriekConroy13
 from dustlaw.laws.li08 import Li08
 from dustlaw.laws.noll09 import Noll09
@@ -13,7 +14,7 @@ from dustlaw.laws.salim18 import Salim18
 from dustlaw.laws.sommovigo26 import Sommovigo26
 from dustlaw.laws.tabulated import TabulatedLaw
 
-Law = type[AttenuationLaw] | TabulatedLaw
+Law = type[AttenuationLaw] | TabulatedLaw | FormulaLaw
 
 LAWS: dict[str, type[AttenuationLaw]] = {
     law.__name__.lower(): law

@@ -1,5 +1,7 @@
 """The four-parameter law of Sommovigo et al. (2026)."""
 
+import math
+
 import numpy as np
 
 from dustlaw.arrays import Array, Number
@@ -44,9 +46,9 @@ class Sommovigo26(AttenuationLaw):
     @staticmethod
     def formula(wave_aa: Array, b0: Number, b1s: Number, b2s: Number, b3: Number) -> Array:
         x = wave_aa / V_BAND_AA
-        bump = np.exp(-C1 * (x - C0) ** 2) - np.exp(-C1 * (1 - C0) ** 2)
-        far_uv = 1e3 * (x - C2) * (np.exp(-C3 * x) - np.exp(-C3))
-        slope = np.tanh(C4) - np.tanh(C4 * x)
+        bump = np.exp(-C1 * (x - C0) ** 2) - math.exp(-C1 * (1 - C0) ** 2)
+        far_uv = 1e3 * (x - C2) * (np.exp(-C3 * x) - math.exp(-C3))
+        slope = math.tanh(C4) - np.tanh(C4 * x)
         return b0 * bump + b1s * far_uv + b2s * ((x - C2) * far_uv) + np.exp(b3 * slope)
 
     @classmethod

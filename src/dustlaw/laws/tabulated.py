@@ -21,6 +21,7 @@ class TabulatedLaw:
 
     param_names: ClassVar[tuple[str, ...]] = ()
     flat_prior: ClassVar[dict[str, tuple[float, float]]] = {}
+    linear_parameters: ClassVar[tuple[str, ...]] = ()
     v_band_aa: ClassVar[float] = V_BAND_AA
 
     @classmethod
@@ -34,6 +35,10 @@ class TabulatedLaw:
             )
         wave_aa = np.geomspace(blue * (1 + 1e-9), red * (1 - 1e-9), 4000)
         return cls(name, wave_aa, np.asarray(model(wave_aa * u.AA), dtype=float))
+
+    def limits(self) -> dict[str, tuple[float, float]]:
+        """Return the values that each parameter may take: there are none."""
+        return {}
 
     def formula(self, wave_aa: Array) -> Array:
         """Return A/A_V within the table's range."""

@@ -9,7 +9,9 @@ from dustlaw.priors.distributions import (
     TruncatedNormal,
     Uniform,
 )
-from dustlaw.priors.dust_model import DEFAULT_LAWS, DustModel, dust_model, dust_models
+from dustlaw.priors.dust_model import DEFAULT_LAWS, DustModel, dust_model, dust_models, prescription
+from dustlaw.priors.eda import EDA
+from dustlaw.priors.law_file import load_law
 from dustlaw.priors.host import Host, Known
 from dustlaw.priors.tng import MIXTURES, TNGPrior
 
@@ -29,4 +31,7 @@ __all__ = [
     "Uniform",
     "dust_model",
     "dust_models",
+    "load_law",
+    "prescription",
+    "EDA",
 ]

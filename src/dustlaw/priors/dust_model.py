@@ -1,8 +1,10 @@
 """A law together with its prior: the thing whose evidence is measured."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,15 @@ from dust_extinction.baseclasses import BaseExtModel
 
 from dustlaw.arrays import Array, Number
 from dustlaw.errors import InputError, unknown
-from dustlaw.laws import AttenuationLaw, Conventions, Law, Sommovigo26, find_law
+from dustlaw.laws import AttenuationLaw, Conventions, KriekConroy13, Law, Sommovigo26, find_law
+from dustlaw.laws.formula import FormulaLaw
 from dustlaw.laws.tabulated import TabulatedLaw
 from dustlaw.priors.distributions import Distribution, Fixed, Uniform, as_distribution
-from dustlaw.priors.shape import IndependentShape, ShapePrior, TNGShape
-from dustlaw.priors.tng import MIXTURES
+from dustlaw.priors.eda import EDA, PRESETS, EDAShape
+from dustlaw.priors.law_file import LawFile, read_law_file
+from dustlaw.priors.relations import Relation
+from dustlaw.priors.shape import IndependentShape, RelationShape, ShapePrior, TNGShape
+from dustlaw.priors.tng import MIXTURES, TNGPrior
 
 DEFAULT_LAWS = ("sommovigo26", "sommovigo26:flat", "calzetti00", "noll09")
 
@@ -39,6 +45,7 @@ class DustModel:
         probe = {name: middle.get(name, 0.5) for name in self.law.param_names}
         curve = self.curve(np.geomspace(900.0, 3e4, 40), probe)
         digits = " ".join(f"{value:.5g}" for value in curve)
+        digits += repr(self.law) if isinstance(self.law, FormulaLaw) else ""
         return {
             "label": self.label,
             "prior": repr(self.prior),
@@ -47,14 +54,19 @@ class DustModel:
         }
 
 
-def _relation_priors(law: Law) -> dict[str, ShapePrior]:
-    """Return the priors from galaxy properties that suit ``law``; the first is its default."""
+def _relation_priors(law: Law, relations: tuple[Relation, ...]) -> dict[str, ShapePrior]:
+    """Return the priors from galaxy properties that suit ``law``."""
     priors: dict[str, ShapePrior] = {}
     for suffix, sets_a_v in (("", False), ("-av", True)):
-        if law is Sommovigo26:
+        if relations:
+            priors[f"relations{suffix}"] = RelationShape(relations, sets_a_v)
+        elif law is Sommovigo26:
             priors[f"tng{suffix}"] = TNGShape(None, sets_a_v)
             for mixture in MIXTURES:
                 priors[f"tng-{mixture.lower()}{suffix}"] = TNGShape(mixture, sets_a_v)
+        elif law is KriekConroy13:
+            for name in PRESETS:
+                priors[f"eda-{name}{suffix}"] = EDAShape(EDA.preset(name), sets_a_v)
     return priors
 
 
@@ -69,13 +81,27 @@ def _independent(law: Law, priors: Mapping[str, Any]) -> IndependentShape:
     for name in law.param_names:
         if name not in chosen:
             raise InputError(f"The law's parameter {name} has no prior: add it to flat_prior.")
-        low, high = (getattr(law, name).min, getattr(law, name).max)
-        lowest, highest = chosen[name].support
-        if lowest < (-np.inf if low is None else low) or highest > (
-            np.inf if high is None else high
-        ):
+        (low, high), (lowest, highest) = law.limits()[name], chosen[name].support
+        if lowest < low or highest > high:
             raise InputError(f"The prior on {name} must stay between {low} and {high}.")
     return IndependentShape({name: chosen[name] for name in law.param_names})
+
+
+def _identify(law: Any) -> tuple[str, Law, tuple[Relation, ...], dict[str, Any]]:
+    """Return a law's name, the law, its own relations, and the parameters that an instance fixes."""
+    if isinstance(law, LawFile):
+        return law.name, law.law, law.relations, {}
+    if isinstance(law, TabulatedLaw):
+        return law.name, law, (), {}
+    if isinstance(law, AttenuationLaw):
+        name, plain, _, _ = _identify(type(law))
+        fixed = {key: Fixed(float(getattr(law, key).value)) for key in law.param_names}
+        return law.name or name, plain, (), fixed
+    if isinstance(law, type) and issubclass(law, AttenuationLaw):
+        return law.__name__.lower(), getattr(law, "definition", law), (), {}
+    if isinstance(law, BaseExtModel) or (isinstance(law, type) and issubclass(law, BaseExtModel)):
+        return _identify(TabulatedLaw.from_model(law() if isinstance(law, type) else law))
+    raise InputError(f"{law!r} is not a law: give a law's name or a dust_extinction model.")
 
 
 def dust_model(
@@ -87,7 +113,8 @@ def dust_model(
     ----------
     law
         A key such as ``"noll09"`` or ``"sommovigo26:flat"``; an `AttenuationLaw` class, whose
-        parameters are then free; or an instance of any dust_extinction model, a fixed curve.
+        parameters are then free; an instance of any dust_extinction model, a fixed curve; a
+        `TNGPrior` or an `EDA`; or the path of a derived law's ``.toml`` file.
     priors
         Priors that replace the law's flat ones: a number, ``(low, high)`` or a distribution each.
     label
@@ -95,34 +122,45 @@ def dust_model(
     """
     if isinstance(law, DustModel):
         return replace(law, label=label or law.label)
+    if isinstance(law, TNGPrior):
+        law = f"sommovigo26:tng-{law.mixture}"
+    if isinstance(law, EDA) and not priors:
+        return DustModel(label or "kriekconroy13:eda", KriekConroy13, EDAShape(law))
     prior_key = ""
-    if isinstance(law, str):
-        name, _, prior_key = (part.strip() for part in law.lower().partition(":"))
-        law = find_law(name)
-    elif isinstance(law, AttenuationLaw):
-        name = law.name or type(law).__name__.lower()
-        priors = {key: Fixed(float(getattr(law, key).value)) for key in law.param_names} | dict(
-            priors or {}
-        )
-        law = type(law)
-    elif isinstance(law, type) and issubclass(law, AttenuationLaw):
-        name = law.__name__.lower()
-    elif isinstance(law, BaseExtModel) or (isinstance(law, type) and issubclass(law, BaseExtModel)):
-        law = TabulatedLaw.from_model(law() if isinstance(law, type) else law)
-        name = law.name
-    else:
-        raise InputError(f"{law!r} is not a law: give a law's name or a dust_extinction model.")
-
+    if isinstance(law, str | PathLike):
+        key = str(law).strip()
+        if in_file := re.fullmatch(r"(.*\.toml)(?::([\w-]*))?", key, re.IGNORECASE):
+            law, prior_key = read_law_file(in_file[1]), (in_file[2] or "").lower()
+        else:
+            key, _, prior_key = (part.strip() for part in key.lower().partition(":"))
+            law = find_law(key)
+    name, law, relations, fixed = _identify(law)
+    priors = fixed | dict(priors or {})
     label = label or (f"{name}:{prior_key}" if prior_key else name)
-    relations = _relation_priors(law)
-    prior_key = prior_key or ("tng" if "tng" in relations and not priors else "flat")
-    if prior_key == "flat":
-        return DustModel(label, law, _independent(law, priors or {}))
-    if prior_key not in relations:
-        raise unknown(f"prior for {name}", prior_key, ["flat", *relations])
+    choices = _relation_priors(law, relations)
+    default = next((key for key in ("relations", "tng") if key in choices and not priors), "flat")
+    if (prior_key := prior_key or default) == "flat":
+        return DustModel(label, law, _independent(law, priors))
+    if prior_key not in choices:
+        raise unknown(f"prior for {name}", prior_key, ["flat", *choices])
     if priors:
         raise InputError(f"{label} sets its own parameters; use {name}:flat to give priors.")
-    return DustModel(label, law, relations[prior_key])
+    return DustModel(label, law, choices[prior_key])
+
+
+def prescription(dust: Any) -> DustModel:
+    """Return dust that follows wholly from galaxy properties, its amount included.
+
+    ``dust`` is a `TNGPrior`, an `EDA`, a file of relations, or a prior's key: ``"tng-mw"``,
+    ``"tng-smc"``, ``"tng-stellar"``, ``"tng"``, ``"eda-simba"``, ``"eda-tng"``, ``"eda-eagle"``.
+    """
+    for start, law in (("tng", "sommovigo26"), ("eda-", "kriekconroy13")):
+        if isinstance(dust, str) and re.fullmatch(rf"{start}[\w-]*", dust.strip(), re.IGNORECASE):
+            dust = f"{law}:{dust}"
+    model = dust_model(dust)
+    if not isinstance(model.prior, TNGShape | EDAShape | RelationShape):
+        raise InputError(f"{model.label} has no relations with galaxy properties; try tng-mw.")
+    return replace(model, prior=replace(model.prior, sets_a_v=True))
 
 
 def dust_models(laws: Any, conventions: Conventions) -> list[DustModel]:

@@ -11,7 +11,7 @@ import numpy as np
 from dustlaw.arrays import Array, Number, value_in
 from dustlaw.errors import InputError
 from dustlaw.priors.distributions import Distribution, Fixed, Normal, TruncatedNormal, Uniform
-from dustlaw.priors.relations import MAX_Z_GAS, check_z_gas
+from dustlaw.priors.relations import LN_10, MAX_Z_GAS, check_z_gas
 
 EDGE_ON_AXIS_RATIO = 0.2
 Z_GAS_SCATTER_DEX = 0.17
@@ -42,10 +42,14 @@ def typical_log_radius_kpc(log_mstar: Number, redshift: Number) -> Array:
     return 0.63 + slope * (log_mstar - 10.5) - 0.75 * np.log10((1 + redshift) / (1 + TNG_REDSHIFT))
 
 
-def inclination_from_axis_ratio(axis_ratio: Number) -> Array:
-    """Return the inclination in degrees of an oblate disc (Hubble 1926)."""
-    cos_squared = (axis_ratio**2 - EDGE_ON_AXIS_RATIO**2) / (1 - EDGE_ON_AXIS_RATIO**2)
-    return np.degrees(np.arccos(np.sqrt(np.clip(cos_squared, 0, 1))))
+def cos_inclination(values: Mapping[str, Array]) -> Array:
+    """Return cos i from itself, from degrees, or from an oblate disc's axis ratio (Hubble 1926)."""
+    if "cos_i" in values:
+        return values["cos_i"]
+    if "inclination" in values:
+        return abs(np.cos(np.radians(values["inclination"])))
+    cos_squared = (values["axis_ratio"] ** 2 - EDGE_ON_AXIS_RATIO**2) / (1 - EDGE_ON_AXIS_RATIO**2)
+    return np.sqrt(np.clip(cos_squared, 0, 1))
 
 
 def _measurement(name: str, given: Any, unit: Any, low: float, high: float) -> Distribution:
@@ -118,13 +122,8 @@ class Known:
 
 def host_properties(values: Mapping[str, Array], host: Host) -> dict[str, Array]:
     """Return the inputs of the relations, from values drawn from `Known.priors`."""
-    properties = {"log_mstar": host.log_mstar, "ssfr": 1e9 * host.sfr * 10**-host.log_mstar}
-    if "cos_i" in values:
-        properties["sin_i"] = np.sqrt(1 - values["cos_i"] ** 2)
-    elif "inclination" in values:
-        properties["sin_i"] = np.sin(np.radians(values["inclination"]))
-    else:
-        properties["sin_i"] = np.sin(np.radians(inclination_from_axis_ratio(values["axis_ratio"])))
+    properties = {"log_mstar": host.log_mstar, "ssfr": host.sfr * np.exp(LN_10 * (9 - host.log_mstar))}
+    properties["sin_i"] = np.sqrt(1 - cos_inclination(values) ** 2)
 
     if "z_gas_latent" in values:
         scatter = Z_GAS_SCATTER_DEX * values["z_gas_latent"]
@@ -136,6 +135,8 @@ def host_properties(values: Mapping[str, Array], host: Host) -> dict[str, Array]
     if "radius_latent" in values:
         scatter = RADIUS_SCATTER_DEX * values["radius_latent"]
         radius_kpc = 10 ** (typical_log_radius_kpc(host.log_mstar, host.redshift) + scatter)
-    if radius_kpc is not None:
+    if "sigma_sfr" in values:
+        properties["sigma_sfr"] = values["sigma_sfr"]
+    elif radius_kpc is not None:
         properties["sigma_sfr"] = host.sfr / (np.pi * radius_kpc**2)
     return properties

@@ -9,7 +9,7 @@ import astropy.units as u
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from dustlaw.arrays import Array, Number, value_in
+from dustlaw.arrays import Array, Number, broadcast, non_negative, value_in
 from dustlaw.errors import InputError
 from dustlaw.priors.distributions import Normal
 
@@ -64,13 +64,19 @@ def follow(relations: Sequence[Relation], known: Values, latents: Values) -> dic
     return {relation.name: values[relation.name] for relation in relations}
 
 
-def check_z_gas(z_gas: Number) -> None:
+def check_z_gas(z_gas: Number, name: str = "z_gas") -> None:
     """Refuse a metallicity that is not a mass fraction."""
     if np.any((np.asarray(z_gas) < 0) | (np.asarray(z_gas) > MAX_Z_GAS)):
         raise InputError(
-            f"z_gas must be a metal mass fraction between 0 and {MAX_Z_GAS} (solar is about 0.014), "
+            f"{name} must be a metal mass fraction from 0 to {MAX_Z_GAS} (solar is about 0.014), "
             f"but it spans {np.min(z_gas):g} to {np.max(z_gas):g}. Is it in solar units?"
         )
+
+
+def check_log_mstar(log_mstar: Number) -> None:
+    """Refuse a mass that is not a logarithm."""
+    if np.any(np.asarray(log_mstar) > 15):
+        raise InputError("log_mstar must be log10 of the stellar mass in solar masses.")
 
 
 def galaxy_properties(
@@ -95,20 +101,12 @@ def galaxy_properties(
         plain["sigma_sfr"] = value_in(sigma_sfr, SIGMA_SFR_UNIT, "sigma_sfr")
     if a_v is not None:
         plain["a_v"] = u.Quantity(a_v, u.mag).value
-    for name, value in plain.items():
-        if not np.all(np.isfinite(value) & (value >= 0)):
-            raise InputError(f"{name} must be finite and not negative.")
-    check_z_gas(plain["z_gas"])
-    if np.any(plain["log_mstar"] > 15):
-        raise InputError("log_mstar must be log10 of the stellar mass in solar masses.")
+    check_z_gas(non_negative(plain)["z_gas"])
+    check_log_mstar(plain["log_mstar"])
     if np.any(plain["inclination"] > np.pi + 1e-9):
         raise InputError("inclination must be between 0 (face-on) and 180 degrees.")
     plain["sin_i"] = np.sin(plain.pop("inclination"))
-    try:
-        return dict(zip(plain, np.broadcast_arrays(*plain.values()), strict=True))
-    except ValueError:
-        shapes = ", ".join(f"{name} {value.shape}" for name, value in plain.items())
-        raise InputError(f"The galaxy properties have different shapes: {shapes}.") from None
+    return broadcast(plain)
 
 
 class RelationPrior:

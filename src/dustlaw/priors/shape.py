@@ -1,6 +1,6 @@
 """Priors on a curve's shape, in the form that samplers use."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -9,7 +9,7 @@ import numpy as np
 from dustlaw.arrays import Array
 from dustlaw.priors.distributions import Distribution, Normal, Uniform
 from dustlaw.priors.host import Host, Known, host_properties
-from dustlaw.priors.relations import follow
+from dustlaw.priors.relations import Relation, follow
 from dustlaw.priors.tng import MIXTURES, tng_relations
 
 XI = np.array(list(MIXTURES.values()))
@@ -48,6 +48,16 @@ class IndependentShape:
         return {name: values[name] for name in self.priors}
 
 
+def _followed(
+    relations: Sequence[Relation], values: Mapping[str, Array], host: Host, sets_a_v: bool
+) -> dict[str, Array]:
+    known = host_properties(values, host)
+    if host.a_v is not None and not sets_a_v:
+        known["a_v"] = host.a_v
+    latents = {name.removesuffix("_latent"): value for name, value in values.items()}
+    return follow(relations, known, latents)
+
+
 @dataclass(frozen=True)
 class TNGShape:
     """The TNG relations, conditional on the sample. With no ``mixture``, all are equally likely."""
@@ -67,10 +77,31 @@ class TNGShape:
     def derive(self, values: Mapping[str, Array], host: Host) -> dict[str, Array]:
         if self.mixture is None:
             mixture = np.minimum(values["mixture_latent"], len(XI) - 1).astype(int)
+            xi = XI[mixture]
         else:
             mixture = np.full(np.shape(host.log_mstar), list(MIXTURES).index(self.mixture))
-        known = host_properties(values, host)
-        if host.a_v is not None and not self.sets_a_v:
-            known["a_v"] = host.a_v
-        latents = {name.removesuffix("_latent"): value for name, value in values.items()}
-        return follow(tng_relations(XI[mixture]), known, latents) | {"mixture": mixture}
+            xi = MIXTURES[self.mixture]
+        return _followed(tng_relations(xi), values, host, self.sets_a_v) | {"mixture": mixture}
+
+
+@dataclass(frozen=True)
+class RelationShape:
+    """Relations from a file, conditional on the sample. The first is for A_V."""
+
+    relations: tuple[Relation, ...]
+    sets_a_v: bool = False
+
+    extra_outputs: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def _drawn(self) -> tuple[Relation, ...]:
+        return self.relations[not self.sets_a_v :]
+
+    def sampled(self, known: Known, host_has_z_gas: bool = False) -> dict[str, Distribution]:
+        used = {name for r in self._drawn for name in r.mean.expression.names}  # type: ignore[attr-defined]
+        z_gas = "z_gas" in used and ("z_gas" in known.measured or not host_has_z_gas)
+        priors: dict[str, Distribution] = {f"{r.name}_latent": Normal() for r in self._drawn}
+        return priors | known.priors(radius="sigma_sfr" in used, z_gas=z_gas)
+
+    def derive(self, values: Mapping[str, Array], host: Host) -> dict[str, Array]:
+        return _followed(self.relations, values, host, self.sets_a_v)

@@ -52,6 +52,8 @@ def _log_b0(xi: Number, g: Values) -> Array:
     a_v, b1s, b3 = np.maximum(g["a_v"], MIN_A_V), g["b1s"], g["b3"]
     inner = 13.8 * b1s + 1.53 * b3 + (23.7 * a_v) ** (0.112 * b3)
     with_bump = 0.662 * b1s + 0.224 * b3 - 0.327 / b3 * inner
+    if np.ndim(xi) == 0 and xi == MIXTURES["MW"]:
+        return with_bump
     inner = (
         5.79 * a_v
         + (10.2 * a_v) ** (3.78 * b1s)

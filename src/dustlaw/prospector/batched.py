@@ -14,7 +14,7 @@ from prospect.sources.constants import cosmo
 from dustlaw.arrays import Array
 from dustlaw.priors import LogUniform, Normal, StudentT, TruncatedNormal, Uniform
 from dustlaw.prospector.beta_priors import BetaTransform, is_beta
-from dustlaw.prospector.entries import DerivedShape, DustPrior, inputs_of
+from dustlaw.prospector.entries import DerivedShape, DustPrior, ShapeElement, inputs_of
 from dustlaw.prospector.history import as_batch
 from dustlaw.sed.distance import Cosmos
 from dustlaw.starlight.ages import masses_from_sfr_ratios
@@ -91,6 +91,8 @@ def _beta_bins(cosmos: Cosmos, values: Values) -> Array:
 def _dependant(function: Any, cosmos: Cosmos) -> Callable[[Values], Array]:
     if isinstance(function, DerivedShape):
         return function.batch
+    if isinstance(function, ShapeElement):
+        return lambda values: function(values["dust_shape"])[0]
     rewritten: dict[Any, Callable[[Values], Array]] = {
         transforms.logsfr_ratios_to_masses: _masses_from_ratios,
         transforms.zfrac_to_masses: _masses_from_fractions,

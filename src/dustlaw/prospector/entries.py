@@ -112,14 +112,15 @@ class DerivedShape:
             self._solar_z * 10.0 ** values["gas_logz"] if "gas_logz" in values else None,
         ]
         sampled = {name: values[f"dust_{name}"] for name in self._sampled}
-        if all(value is None or len(value) == 1 for value in (*galaxy, *sampled.values())):
+        single = all(value is None or len(value) == 1 for value in (*galaxy, *sampled.values()))
+        if single:
             galaxy = [None if value is None else value[0] for value in galaxy]  # scalars are faster
             sampled = {name: value[0] for name, value in sampled.items()}
         derived = self._prior.derive(sampled, Host(*galaxy))  # type: ignore[arg-type]
         if "a_v" in self._outputs:
             derived["a_v"] = derived["a_v"] * TAU_PER_MAG
-        rows = np.broadcast_arrays(*(derived[name] for name in self._outputs))
-        return np.array(rows, dtype=float).reshape(len(rows), -1)
+        rows = [derived[name] for name in self._outputs]
+        return np.array(rows if single else np.broadcast_arrays(*rows), float).reshape(len(rows), -1)
 
 
 class ShapeElement:
@@ -132,7 +133,7 @@ class ShapeElement:
         return f"dust_shape[{self._index}]"
 
     def __call__(self, dust_shape: Array, **extras: Any) -> Array:
-        return dust_shape[self._index]
+        return dust_shape[self._index : self._index + 1]
 
 
 def inputs_of(function: Any) -> list[str]:

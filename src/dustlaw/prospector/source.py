@@ -163,7 +163,8 @@ class ScreenedSource:
         self._unpickled = False
         with fortran.restoring(population, overrides):
             population.params["sigma_smooth"] = 0.0
-            _, spectrum, surviving = self._inner.get_galaxy_spectrum(**self.params | overrides)
+            given = {n: v for n, v in self.params.items() if n not in self.added}
+            _, spectrum, surviving = self._inner.get_galaxy_spectrum(**given | overrides)
             young, old = population._csp_young_old
             lines, log_lbol = population.emline_luminosity, population.log_lbol
         lines_absorbed = 0.0

@@ -2,7 +2,8 @@
 
 from dustlaw.sed.bands import Bands, filter_names, load_filter
 from dustlaw.sed.model import SedModel, Sources
-from dustlaw.sed.screen import TAU_PER_MAG, Screen, reemitted
+from dustlaw.laws.extension import TAU_PER_MAG
+from dustlaw.sed.screen import Screen, reemitted
 
 __all__ = [
     "TAU_PER_MAG",

@@ -38,16 +38,19 @@ def load_filter(name: str) -> Any:
 
 
 @kernel
-def mean_response(
+def _response_below(cumulative: Array, position: float) -> float:
+    position = min(max(position, 0.0), STEPS - 1e-9)
+    i = np.uint32(position)
+    return cumulative[i] + (position - i) * (cumulative[i + np.uint32(1)] - cumulative[i])
+
+
+@kernel
+def summed_response(
     cumulative: Array, start: float, per_step: float, low: float, high: float
 ) -> float:
-    """Return a filter's mean response between two values of ln λ."""
-    total = 0.0
-    for sign, edge in ((-1.0, low), (1.0, high)):
-        position = min(max((edge - start) * per_step, 0.0), STEPS - 1e-9)
-        i = int(position)
-        total += sign * (cumulative[i] + (position - i) * (cumulative[i + 1] - cumulative[i]))
-    return total / (high - low)
+    """Return a filter's response, integrated between two values of ln λ."""
+    below = _response_below(cumulative, (low - start) * per_step)
+    return _response_below(cumulative, (high - start) * per_step) - below
 
 
 @kernel
@@ -56,9 +59,9 @@ def _responses(cumulative: Array, span: Array, window: Array, shift: float) -> A
     for band in range(len(cumulative)):
         start, per_step = span[band, 0] - shift, STEPS / (span[band, 1] - span[band, 0])
         for pixel in range(window.shape[1]):
-            response[band, pixel] = mean_response(
-                cumulative[band], start, per_step, window[0, pixel], window[1, pixel]
-            )
+            low, high = window[0, pixel], window[1, pixel]
+            summed = summed_response(cumulative[band], start, per_step, low, high)
+            response[band, pixel] = summed / (high - low)
     return response
 
 

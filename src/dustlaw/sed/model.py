@@ -21,6 +21,7 @@ L_SUN_ERG_S = 3.828e33  # IAU 2015
 MPC_CM = 3.0856775814913673e24
 MAGGIES_AT_1_MPC = L_SUN_ERG_S / (4 * np.pi * MPC_CM**2) / 3631e-23  # of 1 Lsun/Hz
 
+FEW_ROWS = 16
 BATCH = 400  # samples at a time, which bounds the memory
 Span = tuple[float, float]
 
@@ -76,6 +77,31 @@ def _add_light(
                 total[column] += a * p[column] + b * q[column] + c * r[column] + d * s[column]
 
 
+@kernel
+def _add_light_by_blas(
+    light: Array, table: Array, index: Array, weight: Array, amounts: Array, rows: Array
+) -> None:
+    """Do as `_add_light` with a matrix product for each point, so that it is read only once."""
+    factors = np.empty((index.size, len(rows)), dtype=np.float32)
+    samples = np.empty(index.size, dtype=np.int64)
+    for point in range(index.min(), index.max() + 1):
+        count = 0
+        for i in range(len(light)):
+            for corner in range(index.shape[1]):
+                if index[i, corner] == point:
+                    for row in range(len(rows)):
+                        factor = weight[i, corner] * amounts[i, rows[row]]
+                        factors[count, row] = factor if abs(factor) > 1e-13 else 0.0
+                    samples[count] = i
+                    count += 1
+        if count:
+            products = np.dot(factors[:count], table[point])
+            for k in range(count):
+                total, product = light[samples[k]], products[k]
+                for column in range(len(total)):
+                    total[column] += product[column]
+
+
 @dataclass(frozen=True)
 class _Table:
     """Compressed light of shape (points, rows, columns), and which amount scales each row."""
@@ -90,7 +116,8 @@ class _Table:
         if into is None:
             into = np.zeros((samples, self.light.shape[-1]), dtype=np.float32)
         amounts = np.ones((samples, 1)) if amounts is None else amounts
-        _add_light(into, self.light, *corners, amounts, self.rows)
+        add = _add_light_by_blas if len(self.rows) > FEW_ROWS else _add_light
+        add(into, self.light, *corners, amounts, self.rows)
         return into
 
 
@@ -198,7 +225,7 @@ class SedModel:
         return np.maximum(luminosities, 0.0)  # interpolation can dip below in an opaque band
 
     def _luminosities(self, sources: Sources, curve: Array) -> Array:
-        grid, redshift = self.grid, sources.redshift
+        grid = self.grid
         metallicity = grid.metallicity_corners(sources.logzsol)
         young, old = (table.mix(metallicity, sources.weights) for table in self._stars)
         if grid.nebula is not None and sources.gas is not None:
@@ -212,21 +239,24 @@ class SedModel:
                 table.mix(gas, photons, into=light)
 
         through_young, through_old, diffuse = sources.screen.transmissions(self._node_aa, curve)
-        observe = self._projection.observe
-        total = observe(young, through_young, redshift) + observe(old, through_old, redshift)
-        absorbed = total[:, -1] - total[:, -2]
+        dim = self._projection.dim
+        total = dim(young, through_young)
+        total += dim(old, through_old)
+        absorbed, torus = total[:, -1] - total[:, -2], None
 
         if grid.dust_emission is not None and sources.dust_emission is not None:
             template = self._dust.mix(grid.dust_emission.corners(*sources.dust_emission))
-            dust = observe(template, diffuse, redshift)
-            total += dust * reemitted(absorbed, dust[:, -1], dust[:, -2], sources.neglect)[:, None]
+            dust = dim(template, diffuse)
+            dust *= reemitted(absorbed, dust[:, -1], dust[:, -2], sources.neglect)[:, None]
+            total += dust
         if grid.torus is not None and sources.torus is not None:
             fagn, agn_tau = sources.torus
             lbol = np.exp(np.log(10) * _interpolate(grid.torus.log_lbol, metallicity))
             power = fagn * np.einsum("ij,ij->i", lbol, self._age_weights(sources))
             template = self._torus.mix(bracket(grid.torus.tau, agn_tau))
-            total += observe(template, diffuse, redshift, igm=False) * power[:, None]
-        return total[:, :-2]
+            torus = dim(template, diffuse)
+            torus *= power[:, None]
+        return self._projection.observe(total, torus, sources.redshift)
 
     def _age_weights(self, sources: Sources) -> Array:
         return sources.weights if self._basis is None else sources.weights @ self._basis

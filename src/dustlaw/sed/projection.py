@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, vstack
 
 from dustlaw.arrays import Array
 from dustlaw.compiled import kernel
-from dustlaw.sed.bands import C_AA_PER_S, STEPS, Bands, mean_response
+from dustlaw.sed.bands import C_AA_PER_S, STEPS, Bands, summed_response
 from dustlaw.sed.igm import LYMAN_ALPHA_AA, igm_transmission
 from dustlaw.sed.nodes import Segments
 from dustlaw.starlight import Grid
@@ -28,10 +28,11 @@ class Projection(Protocol):
     def compress(self, light: Array, igm: bool = True) -> Array:
         """Return light of shape (..., pixels) as (..., columns)."""
 
-    def observe(
-        self, light: Array, transmission: Array, redshift: Array, igm: bool = True
-    ) -> Array:
-        """Return each band's L_ν, then the luminosity with dust and without, for each sample."""
+    def dim(self, light: Array, transmission: Array) -> Array:
+        """Return what `observe` takes. It ends with the luminosity with dust, then without."""
+
+    def observe(self, dimmed: Array, past_igm: Array | None, redshift: Array) -> Array:
+        """Return each band's L_ν, given a sum of `dim`, and one that the IGM does not touch."""
 
 
 def _single(table: Array) -> Array:
@@ -55,7 +56,7 @@ def _luminosities(light: Array, transmission: Array, out: Array) -> None:
 
 
 @kernel
-def _observe_fixed(
+def _dim_bands(
     light: Array, transmission: Array, first: Array, last: Array, scale: Array
 ) -> Array:
     out = np.empty((len(light), len(first) + 2))
@@ -99,48 +100,50 @@ class FixedRedshift:
             columns[self._n_nodes :] = self._matrix[self._n_nodes :] @ (self._igm * pixels)
         return _single(columns.T.reshape(*light.shape[:-1], len(columns)))
 
-    def observe(
-        self, light: Array, transmission: Array, redshift: Array, igm: bool = True
-    ) -> Array:
-        return _observe_fixed(light, transmission, self._first, self._last, self._scale)
+    def dim(self, light: Array, transmission: Array) -> Array:
+        return _dim_bands(light, transmission, self._first, self._last, self._scale)
+
+    def observe(self, dimmed: Array, past_igm: Array | None, redshift: Array) -> Array:
+        return (dimmed if past_igm is None else dimmed + past_igm)[:, :-2]
 
 
 @kernel
-def _observe_free(
-    light: Array,
-    transmission: Array,
-    shift: Array,
-    pixels: tuple[Array, Array, Array, Array],
-    filters: tuple[Array, Array],
-    igm: Array,
-    igm_row: Array,
-) -> Array:
-    (ln_wave, window, first_node, node_weight), (cumulative, span) = pixels, filters
-    n_nodes, n_pixels = transmission.shape[1], len(ln_wave)
-    out = np.empty((len(light), len(span) + 2))
-    seen = np.empty(n_pixels)
+def _dim_pixels(light: Array, transmission: Array, starts: Array, node_weight: Array) -> Array:
+    n_nodes = transmission.shape[1]
+    out = np.empty((len(light), node_weight.shape[1] + 2), dtype=np.float64)
+    blue, middle, red = node_weight[0], node_weight[1], node_weight[2]
     for i in range(len(light)):
-        row, through = light[i], transmission[i]
-        _luminosities(row, through, out[i])
-        for p in range(n_pixels):
-            node = first_node[p]
-            seen[p] = row[n_nodes + p] * (
-                node_weight[p, 0] * through[node]
-                + node_weight[p, 1] * through[node + np.uint64(1)]
-                + node_weight[p, 2] * through[node + np.uint64(2)]
-            )
-        lower = min(int(igm_row[i]), len(igm) - 2)
+        through, pixels, seen = transmission[i], light[i, n_nodes:], out[i]
+        _luminosities(light[i], through, seen)
+        for segment in range(len(starts) - 1):
+            a, b, c = through[3 * segment], through[3 * segment + 1], through[3 * segment + 2]
+            for p in range(starts[segment], starts[segment + 1]):
+                seen[p] = pixels[p] * (a * blue[p] + b * middle[p] + c * red[p])
+    return out
+
+
+@kernel
+def _cross_igm(seen: Array, igm: Array, row: Array) -> None:
+    for i in range(len(seen)):
+        lower = min(int(row[i]), len(igm) - 2)
         for p in range(igm.shape[1]):
-            seen[p] *= igm[lower, p] + (igm_row[i] - lower) * (igm[lower + 1, p] - igm[lower, p])
-        for band in range(len(span)):
+            seen[i, p] *= igm[lower, p] + (row[i] - lower) * (igm[lower + 1, p] - igm[lower, p])
+
+
+@kernel
+def _integrate(
+    seen: Array, shift: Array, ln_wave: Array, window: Array, cumulative: Array, span: Array
+) -> Array:
+    out = np.empty((len(seen), len(span)))
+    low, high = window[0], window[1]
+    for band in range(len(span)):
+        table, per_step = cumulative[band], STEPS / (span[band, 1] - span[band, 0])
+        for i in range(len(seen)):
             start, stop = span[band, 0] - shift[i], span[band, 1] - shift[i]
-            per_step, table, total = STEPS / (stop - start), cumulative[band], 0.0
             first = max(np.searchsorted(ln_wave, start) - 4, 0)  # a wide pixel may reach past lines
-            for p in range(first, min(np.searchsorted(ln_wave, stop) + 4, n_pixels)):
-                if seen[p] != 0:
-                    total += seen[p] * mean_response(
-                        table, start, per_step, window[0, p], window[1, p]
-                    )
+            last, total = min(np.searchsorted(ln_wave, stop) + 4, len(ln_wave)), 0.0
+            for p in range(np.uint64(first), np.uint64(last)):
+                total += seen[i, p] * summed_response(table, start, per_step, low[p], high[p])
             out[i, band] = total
     return out
 
@@ -163,12 +166,11 @@ class FreeRedshift:
         self._in_view = in_view.any(axis=1)
         wave_aa = grid.wave_aa[self._in_view]
         index, weight = segments.corners(np.log(wave_aa))
-        self._pixels = (
-            np.log(wave_aa),
-            np.ascontiguousarray(grid.window[:, self._in_view]),
-            index[:, 0].astype(np.uint64),
-            weight * (wave_aa / C_AA_PER_S)[:, None],
-        )
+        window = np.ascontiguousarray(grid.window[:, self._in_view])
+        self._pixels = np.log(wave_aa), window
+        firsts = np.arange(0, len(segments.nodes) + 1, 3)
+        self._starts = np.searchsorted(index[:, 0], firsts).astype(np.uint64)
+        self._weights = np.ascontiguousarray(weight.T * wave_aa / C_AA_PER_S / np.ptp(window, axis=0))
         self._filters = bands.cumulative, bands.span
         self._to_nodes = segments.matrix(np.log(grid.wave_aa))
         self._low = low
@@ -179,10 +181,12 @@ class FreeRedshift:
     def compress(self, light: Array, igm: bool = True) -> Array:
         return _single(np.concatenate([light @ self._to_nodes, light[..., self._in_view]], axis=-1))
 
-    def observe(
-        self, light: Array, transmission: Array, redshift: Array, igm: bool = True
-    ) -> Array:
+    def dim(self, light: Array, transmission: Array) -> Array:
+        return _dim_pixels(light, transmission, self._starts, self._weights)
+
+    def observe(self, dimmed: Array, past_igm: Array | None, redshift: Array) -> Array:
         shift = np.log1p(redshift)
-        table = self._igm if igm else np.empty((2, 0))
-        row = (shift - self._low) / IGM_STEP
-        return _observe_free(light, transmission, shift, self._pixels, self._filters, table, row)
+        _cross_igm(dimmed, self._igm, (shift - self._low) / IGM_STEP)
+        if past_igm is not None:
+            dimmed += past_igm
+        return _integrate(dimmed, shift, *self._pixels, *self._filters)

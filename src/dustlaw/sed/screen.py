@@ -1,6 +1,5 @@
 """Birth clouds, the diffuse screen and energy balance, in FSPS's geometry."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from dustlaw.arrays import Array, Number
 from dustlaw.laws import PowerLaw
 
-TAU_PER_MAG = 0.4 * math.log(10)
 
 
 def _column(value: Number) -> Array:

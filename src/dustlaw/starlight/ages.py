@@ -78,8 +78,8 @@ def episode_weights(
     Each forms ``mass`` between two look-back times, at a rate that is constant, declining with
     ``tau_yr``, or delayed.
     """
-    arrays = np.broadcast_arrays(end_yr, start_yr, tau_yr, mass)
-    end, start, tau, formed = (np.array(array, dtype=float, order="C", ndmin=2) for array in arrays)
+    zero = np.zeros((1, 1, *np.broadcast(end_yr, start_yr, tau_yr, mass).shape)[-2:])
+    end, start, tau, formed = (np.add(zero, v, order="C") for v in (end_yr, start_yr, tau_yr, mass))
     return _episodes(ages_yr, end, start, tau, formed, delayed)
 
 

@@ -1,0 +1,107 @@
+"""Writing a table a part at a time, in the format that its file name asks for."""
+
+import io
+import warnings
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+from astropy.io import fits
+from astropy.table import Table
+from astropy.utils.exceptions import AstropyWarning
+
+from dustlaw.errors import InputError
+from dustlaw.files import atomic_stream, ecsv_text
+
+SUFFIXES = (".ecsv", ".csv", ".fits", ".h5", ".hdf5")
+FITS_BLOCK = 2880
+
+
+def check_output(path: str | PathLike[str], *inputs: str | PathLike[str]) -> Path:
+    """Return ``path`` if a table can be written there without replacing any of ``inputs``."""
+    path = Path(path)
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"The name {path.name} must end in one of {', '.join(SUFFIXES)}.")
+    if path.exists() and any(Path(one).exists() and path.samefile(one) for one in inputs):
+        raise InputError(f"{path} is the input; write to another file.")
+    return path
+
+
+def _write_text(parts: Iterator[Table], stream: BinaryIO, ecsv: bool) -> None:
+    for number, part in enumerate(parts):
+        if ecsv:
+            text = ecsv_text(part)
+        else:
+            part.write(buffer := io.StringIO(), format="ascii.csv")
+            text = buffer.getvalue()
+        start = 0
+        while number and ecsv and text.startswith("#", start):
+            start = text.index("\n", start) + 1
+        stream.write(text[text.index("\n", start) + 1 if number else 0 :].encode())
+
+
+def _write_fits(parts: Iterator[Table], stream: BinaryIO, rows: int) -> None:
+    stream.write(fits.PrimaryHDU().header.tostring().encode())
+    for number, part in enumerate(parts):
+        hdu = fits.table_to_hdu(part, character_as_bytes=True)
+        hdu.writeto(buffer := io.BytesIO())
+        size, header = hdu.size, hdu.header.copy()
+        if not number:
+            header["NAXIS2"] = rows
+            stream.write(header.tostring().encode())
+        end = buffer.tell() - -size % FITS_BLOCK
+        stream.write(buffer.getbuffer()[end - size : end])
+    stream.write(bytes(-stream.tell() % FITS_BLOCK))
+
+
+def _write_hdf5(parts: Iterator[Table], stream: BinaryIO, rows: int) -> None:
+    import h5py
+
+    with h5py.File(stream, "w") as file:
+        start = 0
+        for part in parts:
+            records = part.filled().as_array()
+            if not start:  # for astropy's record of the units
+                part[:1].filled().write(file, format="hdf5", path="table", serialize_meta=True)
+                del file["table"]
+                file.create_dataset("table", (rows,), records.dtype)
+            file["table"][start : start + len(part)] = records
+            start += len(part)
+
+
+def _for_binary(parts: Iterable[Table]) -> Iterator[Table]:
+    for part in parts:
+        part = part.copy(copy_data=False)
+        for column in part.itercols():
+            if column.dtype.kind == "U":
+                try:
+                    part[column.name] = column.astype(f"S{column.dtype.itemsize // 4}")
+                except UnicodeEncodeError:
+                    raise InputError(
+                        f"The column {column.name} has text that is not ASCII; write ECSV or CSV."
+                    ) from None
+        yield part
+
+
+def write_parts(parts: Iterable[Table], rows: int, path: str | PathLike[str]) -> None:
+    """Write tables with the same columns, and ``rows`` rows in all, as one; or write nothing."""
+    suffix = check_output(path).suffix.lower()
+    with atomic_stream(Path(path)) as stream, warnings.catch_warnings():
+        warnings.simplefilter("ignore", AstropyWarning)  # about style, not content
+        if suffix.endswith("csv"):
+            _write_text(iter(parts), stream, ecsv=suffix == ".ecsv")
+        else:
+            (_write_fits if suffix == ".fits" else _write_hdf5)(_for_binary(parts), stream, rows)
+
+
+def beside(given: Table, added: Table) -> Table:
+    """Return both tables' columns. One of ``given`` whose name is taken becomes input_<name>."""
+    taken = {name.lower() for name in added.colnames}
+    names = []
+    for name in given.colnames:
+        while name.lower() in taken:
+            name = f"input_{name}"
+        names.append(name)
+        taken.add(name.lower())
+    return Table([*given.itercols(), *added.itercols()], names=names + added.colnames, copy=False)
