@@ -70,7 +70,11 @@ def test_a_galaxys_evidence_matches_quadrature():
 
 
 def test_the_likelihood_is_gaussian_and_censored():
-    flux, error, model = np.array([1.0, -0.2, 3]), np.array([0.1, 0.2, 1]), np.array([1.1, 0.1, 2.5])
+    flux, error, model = (
+        np.array([1.0, -0.2, 3]),
+        np.array([0.1, 0.2, 1]),
+        np.array([1.1, 0.1, 2.5]),
+    )
     data = Photometry(("a", "b", "c"), np.ones(3), flux, error, np.array([False, False, True]))
     expected = norm.logpdf(flux[:2], model[:2], error[:2]).sum() + norm.logcdf(3, 2.5, 1)
     assert data.ln_likelihood(model) == pytest.approx(expected)

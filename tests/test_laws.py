@@ -138,11 +138,13 @@ def test_the_calzetti_family_against_sedpy_and_the_papers():
     assert Noll09(-0.3, 2)(peak) == pytest.approx((calzetti + 2 / 4.05) * tilt)
     assert KriekConroy13(-0.3)(peak) == pytest.approx((calzetti + 1.42 / 4.05) * tilt)
     r_v = 4.05 / (5.05 * 0.8**-0.3 - 4.05)  # Salim et al. (2018), Eqs. 3 and 4
-    assert Salim18(-0.3, 2)(peak) == pytest.approx(calzetti * tilt + 2 / r_v, rel=3e-3)
+    at_v = Calzetti00()(5500 * u.AA) + 2 / r_v * 0.00566  # the bump's wing counts too
+    assert Salim18(-0.3, 2)(peak) == pytest.approx((calzetti * tilt + 2 / r_v) / at_v, rel=1e-5)
 
 
 def test_li08_defaults_are_the_milky_way():
-    np.testing.assert_allclose(Li08()(WAVE), CCM89(Rv=3.1)(WAVE), atol=0.15)
+    # Li et al. fitted another average of the Milky Way, so the match is rough.
+    assert np.median(abs(Li08()(WAVE) / CCM89(Rv=3.1)(WAVE) - 1)) < 0.03
 
 
 def test_other_curves_can_enter_a_comparison():
@@ -163,5 +165,7 @@ def test_other_curves_can_enter_a_comparison():
 def test_importing_loads_nothing_heavy():
     heavy = {"prospect", "fsps", "matplotlib", "dynesty", "numba", "jax", "pyoperon", "pyabc"}
     code = "import sys; from dustlaw import Sommovigo26, TNGPrior; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
     assert not heavy & set(loaded.stdout.split())

@@ -38,7 +38,9 @@ def runs(ln_likelihood, dimensions, seeds, live_points=200):
     [(correlated, 6), (correlated, 20), (banana, 2), (two_modes, 3)],
     ids=["correlated", "14 ignored parameters", "banana", "two modes"],
 )
-def test_a_normalised_likelihood_has_unit_evidence_within_the_quoted_error(ln_likelihood, dimensions):
+def test_a_normalised_likelihood_has_unit_evidence_within_the_quoted_error(
+    ln_likelihood, dimensions
+):
     ln_z, error = runs(ln_likelihood, dimensions, seeds=10)
     assert abs(ln_z.mean()) < 3 * error.mean() / np.sqrt(10)
     assert 0.5 < ln_z.std(ddof=1) / error.mean() < 1.6

@@ -65,7 +65,13 @@ def test_extreme_galaxies_are_finite_and_within_the_clips(mixture):
     extreme = {"inclination": inclination * u.deg, "z_gas": z_gas, "log_mstar": 10}
     extreme |= {"ssfr": sfr / u.Gyr, "sigma_sfr": sfr * SIGMA_SFR}
     drawn = TNGPrior(mixture).sample(**extreme, rng=0, size=(200, *sfr.shape))
-    clips = {"a_v": (1e-5, 100), "b0": (1e-5, 100), "b1s": (-1, 1), "b2s": (-5, 5), "b3": (0.03, 10)}
+    clips = {
+        "a_v": (1e-5, 100),
+        "b0": (1e-5, 100),
+        "b1s": (-1, 1),
+        "b2s": (-5, 5),
+        "b3": (0.03, 10),
+    }
     for name, (low, high) in clips.items():
         assert np.all((drawn[name] >= low - 1e-12) & (drawn[name] <= high + 1e-9))
     assert not np.isnan(TNGPrior(mixture).log_density(drawn, **extreme)).any()

@@ -11,6 +11,7 @@ from scipy.integrate import quad
 from dustlaw import Galaxy, Model, dust_model
 from dustlaw.evidence import GalaxyModel
 from dustlaw.laws import LAWS
+from dustlaw.sed import Screen
 from dustlaw.sed.igm import igm_transmission
 from dustlaw.starlight import bundled_grid
 from dustlaw.starlight.ages import episode_weights, recent_fraction
@@ -22,8 +23,10 @@ def worst_error(prepared, law, draws):
     problem = prepared.with_dust(dust_model(law))
     cube = np.random.default_rng(0).random((draws, len(problem.names)))
     expected, dust_free = plain_maggies(prepared, problem.dust, problem.parameters(cube))
-    visible = (expected > 1e-9 * expected.max(axis=1, keepdims=True)) & (expected > 1e-6 * dust_free)
-    assert visible.mean() > 0.6
+    visible = (expected > 1e-9 * expected.max(axis=1, keepdims=True)) & (
+        expected > 1e-6 * dust_free
+    )
+    assert visible.mean() > 0.5  # at z = 7, the IGM hides six bands of the fourteen
     return np.max(abs(problem.maggies(cube)[visible] / expected[visible] - 1))
 
 
@@ -40,13 +43,18 @@ def test_and_so_it_does_at_a_free_redshift(history):
     assert worst_error(prepared, "sommovigo26", 40) < 0.003
 
 
-def test_photometry_matches_bagpipes(tmp_path):
+def test_photometry_matches_bagpipes(tmp_path, monkeypatch):
     need("bagpipes")
     ratios, rest_aa = ratios_to_bagpipes(tmp_path, [0.05, 0.5, 2.0], 8)
-    starlight = (rest_aa > 1300) & (rest_aa < 1.5e4)
-    assert np.max(abs(ratios[starlight] - 1)) < 0.02
-    # Its dust does not absorb its own emission, which moves a few percent to the far infrared.
-    assert np.max(abs(ratios[rest_aa > 6e5] - 1)) < 0.06
+    assert np.max(abs(ratios[(rest_aa > 1300) & (rest_aa < 1e4)] - 1)) < 0.005
+
+    # Beyond 1 µm they differ because Bagpipes' dust does not absorb its own emission.
+    screened = Screen.transmissions
+    monkeypatch.setattr(
+        Screen, "transmissions", lambda *a: (*(t := screened(*a))[:2], np.ones_like(t[2]))
+    )
+    ratios, rest_aa = ratios_to_bagpipes(tmp_path, [0.05, 0.5, 2.0], 8)
+    assert np.max(abs(ratios[rest_aa > 1300] - 1)) < 0.02
 
 
 def test_the_igm_matches_bagpipes():
@@ -67,7 +75,7 @@ def test_delayed_histories_against_quadrature(age, tau):
 
     ages_yr = bundled_grid().ages_yr
     (weights,) = episode_weights(ages_yr, 0.0, age, 1.0, tau, delayed=True)
-    total = formed(np.ones_like)
-    assert weights @ np.log(ages_yr) == pytest.approx(formed(np.log) / total, abs=0.02)
+    total, mean_ln_age = formed(np.ones_like), formed(lambda t: np.log(max(t, ages_yr[0])))
+    assert weights @ np.log(ages_yr) == pytest.approx(mean_ln_age / total, abs=1e-3)
     recent = formed(np.ones_like, min(age, 1e8)) / total
     assert recent_fraction(0.0, age, tau, True) == pytest.approx(recent, rel=1e-6, abs=1e-20)

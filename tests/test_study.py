@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -83,8 +84,18 @@ def test_a_dask_cluster_that_loses_a_worker(table, serial, tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_after_a_kill_only_the_rest_is_done(how, table, serial, tmp_path):
     table.write(path := tmp_path / "table.ecsv")
-    arguments = ["compare", str(path), "--out", str(out := tmp_path / "out"), "--jobs", "1", *OPTIONS]
-    with subprocess.Popen([sys.executable, "-m", "dustlaw", *arguments]) as process:
+    arguments = [
+        "compare",
+        str(path),
+        "--out",
+        str(out := tmp_path / "out"),
+        "--jobs",
+        "1",
+        *OPTIONS,
+    ]
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # even in a batch job
+    command = [sys.executable, "-m", "dustlaw", *arguments]
+    with subprocess.Popen(command, preexec_fn=interruptible) as process:
         wait_for_a_fit(out)
         with pytest.raises(InputError, match="Another dustlaw run"):
             run(table, out)
@@ -116,7 +127,9 @@ def test_a_bad_galaxy_is_a_row_and_odd_ids_stay_text(table, tmp_path, undrawn):
     table["id"] = ["../x", "<script>$a$", "#3", "bad"]
     table["redshift"][3] = np.nan
     table.write(path := tmp_path / "table.fits")
-    assert main(["compare", str(path), "--out", str(tmp_path / "out"), "--jobs", "1", *OPTIONS]) == 1
+    assert (
+        main(["compare", str(path), "--out", str(tmp_path / "out"), "--jobs", "1", *OPTIONS]) == 1
+    )
     evidence = Table.read(tmp_path / "out" / "evidence.ecsv")
     assert dict(zip(evidence["id"], evidence["status"], strict=True)) == {
         **dict.fromkeys(table["id"][:3], "ok"),

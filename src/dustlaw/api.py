@@ -131,7 +131,8 @@ def compare_catalogue(
 
 def report(out: Path, ids: Iterable[str] = (), progress: bool = True) -> Study:
     """Draw the figures of ``ids``, and for several galaxies write the summary and HTML report."""
-    from dustlaw.plots import save_galaxy_figures, write_report
+    from dustlaw.plots.galaxy import save_galaxy_figures
+    from dustlaw.plots.report import write_report
 
     study, ids = Study(out), list(ids)
     with progress_bar("Drawing", len(ids), "galaxies", progress and len(ids) > 1) as bar:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from dustlaw.errors import InputError
+
 
 @contextmanager
 def atomic_stream(path: Path) -> Iterator[BinaryIO]:
@@ -32,6 +34,29 @@ def write_atomically(path: Path, content: bytes | str) -> None:
     """Give ``path`` all of ``content``, or leave it as it was."""
     with atomic_stream(path) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold an output folder, unless another run does."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another dustlaw run is writing to {folder}.") from None
+    with lock:
+        yield
+
+
+def refuse_other_run(folder: Path, changed: list[str]) -> None:
+    """Raise if any settings have changed since a folder's results were made."""
+    if changed:
+        raise InputError(
+            f"{folder} holds results from another run, which differs in: {', '.join(changed)}. "
+            "They are untouched; choose another folder."
+        )
 
 
 def ecsv_text(table: Any) -> str:

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +24,7 @@ def available_cores(jobs: int | None) -> int:
     return jobs
 
 
-def _follow_parent(parent: int) -> None:
+def _follow_parent(parent: int, prepare: Callable[[], None] | None) -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it was killed outright."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
@@ -35,16 +35,18 @@ def _follow_parent(parent: int) -> None:
 
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
+    if prepare is not None:
+        prepare()
 
 
 @contextmanager
-def local_pool(workers: int) -> Iterator[Executor]:
+def local_pool(workers: int, prepare: Callable[[], None] | None = None) -> Iterator[Executor]:
     """Yield worker processes. loky's need no ``__main__`` guard, and take laws from a notebook."""
     from loky import ProcessPoolExecutor
 
     one_thread = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], "1")
     pool = ProcessPoolExecutor(
-        workers, initializer=_follow_parent, initargs=(os.getpid(),), env=one_thread
+        workers, initializer=_follow_parent, initargs=(os.getpid(), prepare), env=one_thread
     )
     try:
         yield pool

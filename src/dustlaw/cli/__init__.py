@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from dustlaw import __version__
-from dustlaw.cli import photometry
+from dustlaw.cli import curves, derive, photometry, population
 from dustlaw.errors import InputError
 
 
@@ -17,7 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"dustlaw {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (photometry,):
+    for module in (photometry, curves, population, derive):
         module.add_commands(commands)
     return parser
 

@@ -5,9 +5,11 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from dustlaw.cli.common import add_command, add_work_options, grid_function
 from dustlaw.errors import InputError, unknown
 
 MAX_REASONS_SHOWN = 10
@@ -27,19 +29,13 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
     add("--grid", choices=["bc03", "fsps"], help="stellar populations; default: the bundled bc03")
     add("--live-points", type=int, metavar="N", help="default: enough for ln Z to 0.2")
     add("--seed", type=int, metavar="N", help="default: 0")
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument("--jobs", type=int, metavar="N", help="processes; default: one a core")
-    where.add_argument("--scheduler", metavar="ADDRESS", help="Dask scheduler, or its .json file")
-    add("--quiet", action="store_true", help="show no progress bar")
+    add_work_options(parser, cluster=True)
 
 
 def add_commands(commands: Any) -> None:
     """Add these commands to the parser."""
 
-    def command(name: str, run: Any) -> argparse.ArgumentParser:
-        parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
-        parser.set_defaults(run=run)
-        return parser
+    command = partial(add_command, commands)
 
     _add_fit_options(command("compare", _compare))
     parser = command("calibrate", _calibrate)
@@ -84,12 +80,7 @@ def _job(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
     laws = [dust_model(key, law_priors.get(key.lower())) for key in keys]
 
     model = settings.model | _given(sfh=arguments.sfh, grid=arguments.grid)
-    if (grid := model.pop("grid", "bc03")) == "fsps":
-        from dustlaw.prospector import fsps_grid
-
-        model["grid"] = fsps_grid
-    elif grid != "bc03":
-        raise unknown("grid", grid, ["bc03", "fsps"])
+    model["grid"] = grid_function(model.get("grid", "bc03"))
     job = {
         "laws": laws,
         "model": Model(**model),

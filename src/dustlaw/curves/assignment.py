@@ -39,7 +39,11 @@ class Assignment:
         self, table: Any, dust: Any, wavelength: Any, columns: Mapping[str, str] | None, seed: int
     ) -> None:
         self.table = table if isinstance(table, Table) else read_table(table)
-        self._dust, self._seed, galaxies = prescription(dust), seed, GalaxyColumns(self.table, columns)
+        self._dust, self._seed, galaxies = (
+            prescription(dust),
+            seed,
+            GalaxyColumns(self.table, columns),
+        )
         self._wave_aa = np.empty(0) if wavelength is None else np.ravel(angstroms(wavelength))
         self._curve_names = [f"A_{wave:.2f}".rstrip("0").rstrip(".") for wave in self._wave_aa]
         if not len(set(self._curve_names)) == len(self._wave_aa) <= MAX_WAVELENGTHS:
@@ -70,7 +74,9 @@ class Assignment:
             a_v, *shape = (drawn[name].astype(np.float32) for name in ("a_v", *law.param_names))
             for first in range(0, len(wave_aa), 16):
                 some = slice(first, first + 16)
-                curve = law.extended_formula(wave_aa[some], *shape, conventions=self._dust.conventions)
+                curve = law.extended_formula(
+                    wave_aa[some], *shape, conventions=self._dust.conventions
+                )
                 np.multiply(curve, a_v, out=curves[some])
 
     def part(self, rows: slice, pool: Any) -> Table:
@@ -102,7 +108,10 @@ class Assignment:
         added["flags"] = flag_column(raised).astype("U11", copy=False)
         added |= dict(zip(self._curve_names, curves, strict=True))
         in_magnitudes = {"a_v", *self._curve_names}
-        columns = [Column(v, n, unit=u.mag if n in in_magnitudes else None, copy=False) for n, v in added.items()]
+        columns = [
+            Column(v, n, unit=u.mag if n in in_magnitudes else None, copy=False)
+            for n, v in added.items()
+        ]
         return beside(self.table[rows], Table(columns, copy=False))
 
     def parts(self, jobs: int | None, progress: bool) -> Iterator[Table]:

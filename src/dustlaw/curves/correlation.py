@@ -36,5 +36,7 @@ def correlations(
         if measure == "spearman":
             matrix[i, j] = spearmanr(x, y).statistic
         else:
-            matrix[i, j] = mutual_info_regression(rankdata(x)[:, None], rankdata(y), random_state=0)[0]
+            matrix[i, j] = mutual_info_regression(
+                rankdata(x)[:, None], rankdata(y), random_state=0
+            )[0]
     return Table([list(rows), *matrix.T], names=["parameter", *columns])

@@ -152,4 +152,6 @@ def convert_law(curve: Any, to: Any = "sommovigo26") -> Conversion:
     residual = fitted_curves(law, CONVERSION_AA, fit) - values / fit["a_v"][0]
     make: Any = model_class(law) if isinstance(law, FormulaLaw) else law
     model = make(*(fit[name][0] for name in law.param_names))
-    return Conversion(model, float(fit["a_v"][0]), float(fit["rmse"][0]), float(abs(residual).max()))
+    return Conversion(
+        model, float(fit["a_v"][0]), float(fit["rmse"][0]), float(abs(residual).max())
+    )

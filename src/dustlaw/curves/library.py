@@ -55,7 +55,9 @@ class CurveLibrary:
         Other columns, a row per curve.
     """
 
-    def __init__(self, wavelength: u.Quantity, attenuation: Any, table: Table | None = None) -> None:
+    def __init__(
+        self, wavelength: u.Quantity, attenuation: Any, table: Table | None = None
+    ) -> None:
         wave_aa, matrix = np.atleast_1d(angstroms(wavelength)), np.atleast_2d(attenuation)
         matrix = np.asarray(np.ma.filled(matrix, np.nan))
         self.table = Table() if table is None else table
@@ -96,7 +98,9 @@ class CurveLibrary:
         curves[(curves < MARKER) & (curves > -np.inf)] = np.nan
         return curves
 
-    def normalised(self, rows: Any = slice(None), v_band_aa: float = V_BAND_AA) -> tuple[Array, Array]:
+    def normalised(
+        self, rows: Any = slice(None), v_band_aa: float = V_BAND_AA
+    ) -> tuple[Array, Array]:
         """Return A/A_V and A_V for some rows. A curve with no positive A_V is all NaN."""
         curves = self._attenuation(rows)
         at_aa = float(np.clip(v_band_aa, self.wave_aa[0], self.wave_aa[-1]))
@@ -177,7 +181,9 @@ def _from_arrays(arrays: list[Stored], wavelength: Stored, unit: Any) -> CurveLi
         values = np.array(array.data)
         table[array.name] = values.astype(str) if values.dtype.kind in "SO" else values
         table[array.name].unit = array.stated_unit
-    return CurveLibrary(wave * wavelength.unit(unit, "Give one with --wavelength-unit."), matrix, table)
+    return CurveLibrary(
+        wave * wavelength.unit(unit, "Give one with --wavelength-unit."), matrix, table
+    )
 
 
 def read_curves(

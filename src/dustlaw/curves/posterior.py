@@ -46,7 +46,9 @@ def sample_posterior(
     scatter = 1e-5 * (abs(best) + 0.01) * rng.standard_normal((WALKERS, len(names)))
     outside = (best + scatter < low) | (best + scatter > high)
     generator = np.random.RandomState(rng.integers(2**32))
-    start = emcee.State(best + np.where(outside, -scatter, scatter), random_state=generator.get_state())
+    start = emcee.State(
+        best + np.where(outside, -scatter, scatter), random_state=generator.get_state()
+    )
     sampler = emcee.EnsembleSampler(WALKERS, len(names), ln_probability, vectorize=True)
     sampler.run_mcmc(start, steps := STEPS_PER_PARAMETER * len(names))
     chain = sampler.get_chain(discard=steps // 4, flat=True)

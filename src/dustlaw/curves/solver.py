@@ -127,7 +127,11 @@ class Solver:
         shift = np.einsum("gkm,gm->gk", inverse, offset)
         remainder = offset - np.einsum("gmk,gk->gm", terms, shift)
         self._bounded = np.flatnonzero(np.isfinite(self._low[:k]) | np.isfinite(self._high[:k]))
-        rows = [-2 * remainder[None], orthonormal.transpose(2, 0, 1), inverse.transpose(1, 0, 2)[self._bounded]]
+        rows = [
+            -2 * remainder[None],
+            orthonormal.transpose(2, 0, 1),
+            inverse.transpose(1, 0, 2)[self._bounded],
+        ]
         self._table = np.concatenate(rows).transpose(0, 2, 1).copy()
         self._constant = np.where(usable, np.sum(remainder**2, axis=1), np.inf)
         self._shift, self._variance = shift.T, np.sum(inverse**2, axis=2).T + 1e-300
@@ -163,7 +167,9 @@ class Solver:
         weight = 1.0 if known is None else known[curve]
         linear = np.empty((len(curve), 0))
         if k:
-            gram = _gram(columns[[*range(k), -1]] * weight if known is not None else columns[[*range(k), -1]])
+            gram = _gram(
+                columns[[*range(k), -1]] * weight if known is not None else columns[[*range(k), -1]]
+            )
             linear = _bounded_linear(gram[:, :k, :k], gram[:, :k, k], self._low[:k], self._high[:k])
             fitted = np.einsum("nk,knm->nm", linear, columns[:k])
             model += fitted
@@ -177,7 +183,9 @@ class Solver:
             columns *= weight
         gram = _gram(columns)
         cost = np.where(np.isfinite(gram).all(axis=(1, 2)), gram[:, -1, -1], np.inf)
-        return _Trials(curve, np.hstack([linear, others]), cost, gram[:, :-1, :-1], gram[:, :-1, -1])
+        return _Trials(
+            curve, np.hstack([linear, others]), cost, gram[:, :-1, :-1], gram[:, :-1, -1]
+        )
 
     def _descend(self, trials: _Trials, steps: int, data: Array, known: Array | None) -> None:
         k, active = self._k, np.flatnonzero(np.isfinite(trials.cost))
@@ -199,7 +207,9 @@ class Solver:
             tried = self._evaluate(now.curve[going], others, data, known)
             better = tried.cost < now.cost[going]
             trials[active[better]] = tried[better]
-            damping[active] = np.where(better, damping[active] / 5, np.maximum(6 * damping[active], 0.01))
+            damping[active] = np.where(
+                better, damping[active] / 5, np.maximum(6 * damping[active], 0.01)
+            )
 
     def fit(self, curves: Array) -> tuple[Array, Array, Array]:
         """Return the parameters, their covariance and the RMSE. Gaps are not finite."""
@@ -220,4 +230,8 @@ class Solver:
             variance = np.where(points > count, best.cost / (points - count), np.nan)
             covariance = inverse * variance[:, None, None]
         order = [self._names.index(name) for name in self._law.param_names]
-        return best.parameters[:, order], covariance[:, order][:, :, order], np.sqrt(best.cost / points)
+        return (
+            best.parameters[:, order],
+            covariance[:, order][:, :, order],
+            np.sqrt(best.cost / points),
+        )

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from astropy.table import Table
-from filelock import FileLock, Timeout
 
 from dustlaw import __version__
 from dustlaw.errors import InputError
@@ -16,7 +15,7 @@ from dustlaw.evidence.fit import Fit
 from dustlaw.evidence.fit_file import read_fit, read_row, write_fit
 from dustlaw.evidence.nested import Sampler
 from dustlaw.evidence.table import evidence_table
-from dustlaw.files import ecsv_text, safe_name, write_atomically
+from dustlaw.files import ecsv_text, locked, refuse_other_run, safe_name, write_atomically
 from dustlaw.priors import DustModel
 
 
@@ -39,12 +38,7 @@ class Folder:
         self, inputs: Mapping[str, Any], laws: Sequence[DustModel], sampler: Sampler, seed: int
     ) -> Iterator[None]:
         """Hold the folder for a run, unless it is in use or has results of other settings."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"Another dustlaw run is writing to {self.path}.") from None
-        with lock:
+        with locked(self.path):
             settings = {
                 **inputs,
                 "sampler": vars(sampler),
@@ -61,13 +55,10 @@ class Folder:
                     for label, law in described.items()
                     if earlier["laws"].get(label, law) != law
                 ]
-                if changed:
-                    raise InputError(
-                        f"{self.path} holds results from another run, which differs in: "
-                        f"{', '.join(changed)}. They are untouched; choose another folder."
-                    )
+                refuse_other_run(self.path, changed)
                 described = earlier["laws"] | described
             else:
+                refuse_other_run(self.path, ["command"] * (self.path / "history.db").exists())
                 for stale in self.path.glob("fits/*/*.failed"):
                     stale.unlink()
             content = json.dumps(settings | {"laws": described}, indent=1)

@@ -13,6 +13,7 @@ from dustlaw.arrays import Array
 TIGHT_VARIANCE = 0.1  # relative to the prior's
 POINTS_PER_TERM = 5
 RIDGE = 3.0
+SHRINK = 1.5  # an overfitted frame favours the points that chains start from, and biases ln Z
 
 
 def _cholesky(points: Array) -> Array:
@@ -36,6 +37,10 @@ class Frame:
         terms, tight = self._terms(white), white[self._loose :]
         normal = terms @ terms.T + RIDGE * np.eye(len(terms))
         self._bend = np.linalg.solve(normal, terms @ tight.T).T
+        # Shrink each bend by the share that noise would give (James & Stein 1961).
+        explained = np.sum((self._bend @ terms) ** 2, axis=1) / len(terms)
+        noise = np.sum((tight - self._bend @ terms) ** 2, axis=1) / (tight.shape[1] - len(terms))
+        self._bend *= np.maximum(1 - SHRINK * noise / (explained + 1e-300), 0)[:, None]
         self._width = _cholesky(tight - self._bend @ terms)
 
     def _terms(self, white: Array) -> Array:

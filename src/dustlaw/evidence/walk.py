@@ -14,7 +14,8 @@ LnLikelihood = Callable[[Array], Array]
 ACCEPTANCE = 0.3
 DIRECTIONS_PER_MOVE = 3
 STEPS_PER_CHECK = 6
-FORGOTTEN = 0.35  # chains stop once their correlation with where they began is below this
+FORGOTTEN = 0.25  # chains stop once their correlation with where they began is below this
+SLOWEST = 3
 MAX_SIGMA = 8.0  # beyond it the unit cube has no floating-point numbers left
 
 
@@ -23,10 +24,14 @@ def _norms(points: Array) -> Array:
 
 
 def _correlation(start: Array, end: Array) -> float:
-    """Return the root mean square, over dimensions, of the correlation of start with end."""
+    """Return the correlation of start with end, over the few dimensions where it is highest.
+
+    A mean over all would let parameters that the data ignore stop the chains too soon.
+    """
     start, end = (x - x.mean(axis=1, keepdims=True) for x in (start, end))
     products = np.einsum("ij,ij->i", start, end) ** 2
-    return float(np.sqrt(np.mean(products / (_norms(start.T) * _norms(end.T) + 1e-300))))
+    squares = products / (_norms(start.T) * _norms(end.T) + 1e-300)
+    return float(np.sqrt(np.mean(np.sort(squares)[-SLOWEST:])))
 
 
 @dataclass
@@ -69,13 +74,14 @@ class Walk:
         starts = np.resize(above, chains)
         frame = self._frame(live, live_ln_l, threshold, starts)
         origin = ndtri(live[starts].T, order="C")
-        state = _Chains(origin.copy(), frame.into(origin), live_ln_l[starts], np.zeros(chains, int))
+        framed_origin = frame.into(origin)
+        state = _Chains(origin, framed_origin.copy(), live_ln_l[starts], np.zeros(chains, int))
         self._strides = self._strides or [np.ones((len(origin), 1)) for _ in range(2)]
 
         for step in range(1, self._max_steps + 1):
             self._step(state, frame, threshold, sparse=step % 2 == 0)
             if step % STEPS_PER_CHECK == 0 or step == self._max_steps:
-                correlation = _correlation(origin, state.points)
+                correlation = _correlation(framed_origin, state.framed)
                 if correlation < FORGOTTEN and step > STEPS_PER_CHECK:
                     break
         self.memory.append((threshold, correlation))

@@ -66,9 +66,9 @@ class FormulaLaw:
         """Parameters in which the formula is jointly linear, found by trial."""
         wave_aa, linear = np.geomspace(*self.range_aa, 30), np.zeros(len(self.parameters), bool)
         middle = np.array([p.default for p in self.parameters])
-        reach = np.array([p.high - p.low for p in self.parameters]) * np.random.default_rng(0).uniform(
-            0.1, 0.3, len(middle)
-        )
+        reach = np.array([p.high - p.low for p in self.parameters]) * np.random.default_rng(
+            0
+        ).uniform(0.1, 0.3, len(middle))
         for i in range(len(linear)):
             linear[i] = True
             low, centre, high = (

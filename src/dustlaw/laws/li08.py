@@ -7,7 +7,6 @@ from dustlaw.laws.base import AttenuationLaw, bounded
 from dustlaw.laws.extension import OPAQUE, Conventions
 
 
-
 def _resonance(ratio: Number, power: Number, offset: Number) -> Array:
     rising = np.exp(power * np.log(ratio))
     return 1 / (rising + 1 / rising + offset)
@@ -53,7 +52,9 @@ class Li08(AttenuationLaw):
     @classmethod
     def search_grid(cls) -> dict[str, Array]:
         """Return starts either side of c3 = -2, below which poles cut the plane into basins."""
-        c2 = np.r_[np.geomspace(0.03, 1, 8)[:-1], np.geomspace(1, 12, 30)[:-1], np.geomspace(12, 100, 9)]
+        c2 = np.r_[
+            np.geomspace(0.03, 1, 8)[:-1], np.geomspace(1, 12, 30)[:-1], np.geomspace(12, 100, 9)
+        ]
         excess = np.geomspace(1e-3, 998, 45)
         c2, excess = np.meshgrid(c2, np.r_[-excess[::-1], excess], indexing="ij")
         return {"c2": c2, "c3": excess * np.minimum(c2, 1) ** 2 - 2}

@@ -93,6 +93,8 @@ def corner_figure(comparison: Comparison) -> Figure:
     }
     if np.ptp(comparison.best.samples["redshift"]):
         labels["redshift"] = "redshift"
+    if np.isnan(comparison.best.samples["sfr"]).any():
+        del labels["log_sfr"]
     points = {}
     for law, fit in comparison.fits.items():
         samples = fit.samples | {"log_sfr": np.log10(np.maximum(fit.samples["sfr"], 1e-6))}

@@ -4,9 +4,11 @@ import io
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from dustlaw.arrays import Array
 from dustlaw.files import write_atomically
 
 # Okabe & Ito's palette, which colour-blind readers can tell apart.
@@ -50,3 +52,13 @@ def png(figure: Figure) -> bytes:
 def save(figure: Figure, path: Path) -> None:
     """Write a figure as a PNG file."""
     write_atomically(path, png(figure))
+
+
+def spread_band(
+    axes: Any, x: Array, curves: Array, ink: str, label: str, ends: tuple[float, float] = (16, 84)
+) -> None:
+    """Draw the median of some (curves, x), and a band between two percentiles."""
+    used = np.isfinite(curves).any(axis=0)
+    low, high, median = np.nanpercentile(curves[:, used], [*ends, 50], axis=0)
+    axes.fill_between(x[used], low, high, color=ink, alpha=0.25, lw=0)
+    axes.plot(x[used], median, color=ink, label=label)

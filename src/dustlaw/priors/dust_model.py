@@ -91,7 +91,7 @@ def _identify(law: Any) -> tuple[str, Law, tuple[Relation, ...], dict[str, Any]]
     """Return a law's name, the law, its own relations, and the parameters that an instance fixes."""
     if isinstance(law, LawFile):
         return law.name, law.law, law.relations, {}
-    if isinstance(law, TabulatedLaw):
+    if isinstance(law, TabulatedLaw | FormulaLaw):
         return law.name, law, (), {}
     if isinstance(law, AttenuationLaw):
         name, plain, _, _ = _identify(type(law))

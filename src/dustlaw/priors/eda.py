@@ -96,7 +96,9 @@ class EDA:
         a_v = slab_a_v(tau_v, cos_i) * (R_V / self.k_v)
         return {"a_v": a_v, "delta": np.minimum(np.maximum(delta, -MAX_DELTA), MAX_DELTA)}
 
-    def predict(self, *, log_mstar: Any, ssfr: u.Quantity, inclination: u.Quantity) -> dict[str, Array]:
+    def predict(
+        self, *, log_mstar: Any, ssfr: u.Quantity, inclination: u.Quantity
+    ) -> dict[str, Array]:
         """Return each galaxy's ``a_v`` in magnitudes and ``delta``. Inclination 0 is face-on."""
         given = {
             "log_mstar": np.asarray(log_mstar, dtype=float),

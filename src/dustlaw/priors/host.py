@@ -122,7 +122,10 @@ class Known:
 
 def host_properties(values: Mapping[str, Array], host: Host) -> dict[str, Array]:
     """Return the inputs of the relations, from values drawn from `Known.priors`."""
-    properties = {"log_mstar": host.log_mstar, "ssfr": host.sfr * np.exp(LN_10 * (9 - host.log_mstar))}
+    properties = {
+        "log_mstar": host.log_mstar,
+        "ssfr": host.sfr * np.exp(LN_10 * (9 - host.log_mstar)),
+    }
     properties["sin_i"] = np.sqrt(1 - cos_inclination(values) ** 2)
 
     if "z_gas_latent" in values:

@@ -10,14 +10,14 @@ from prospect.sources.constants import cosmo
 from dustlaw.arrays import Array
 from dustlaw.evidence.problem import law_parameters
 from dustlaw.prospector.batched import BatchedModel, Values
-from dustlaw.prospector.direct import PROSPECTOR_L_SUN, TEN_PARSECS_MPC, DirectProblem
+from dustlaw.prospector.direct import PROSPECTOR_L_SUN, DirectProblem
 from dustlaw.prospector.grid import tabulated_grid
 from dustlaw.prospector.history import DELAYED_TAU, PARAMETRIC, SSP, TAU, History
 from dustlaw.prospector.source import DUST_EMISSION, SCREEN
 from dustlaw.sed import TAU_PER_MAG, Bands, Screen, SedModel, Sources
 from dustlaw.sed.bands import spectrum_bands
 from dustlaw.sed.distance import Cosmos
-from dustlaw.sed.model import Span, maggies_per_luminosity
+from dustlaw.sed.model import TEN_PARSECS_MPC, Span, maggies_per_luminosity
 
 PER_SAMPLE = ("logzsol", "zred", "gas_logz", "gas_logu", "fagn", "agn_tau", *DUST_EMISSION)
 MAY_VARY = {"mass", "agebins", "lumdist", *PARAMETRIC[1:], *SCREEN, *PER_SAMPLE}

@@ -14,10 +14,9 @@ from dustlaw.prospector.history import PARAMETRIC, History, as_batch, check_hist
 from dustlaw.prospector.observations import Observations
 from dustlaw.prospector.source import ScreenedSource
 from dustlaw.sed import TAU_PER_MAG
-from dustlaw.sed.model import L_SUN_ERG_S, maggies_per_luminosity
+from dustlaw.sed.model import L_SUN_ERG_S, TEN_PARSECS_MPC, maggies_per_luminosity
 
 PROSPECTOR_L_SUN = 3.846e33 / L_SUN_ERG_S
-TEN_PARSECS_MPC = 1e-5  # where Prospector puts a galaxy with no redshift and no distance
 
 
 class DirectProblem:

@@ -120,7 +120,9 @@ class DerivedShape:
         if "a_v" in self._outputs:
             derived["a_v"] = derived["a_v"] * TAU_PER_MAG
         rows = [derived[name] for name in self._outputs]
-        return np.array(rows if single else np.broadcast_arrays(*rows), float).reshape(len(rows), -1)
+        return np.array(rows if single else np.broadcast_arrays(*rows), float).reshape(
+            len(rows), -1
+        )
 
 
 class ShapeElement:

@@ -140,6 +140,7 @@ def tabulated_grid(population: Any, setting: Any, sampling: Sampling, progress: 
         igm_applies=np.ones(len(emission.wavelengths()), dtype=bool),
         ages_yr=ages_yr,
         n_young=int(np.searchsorted(stars["log_ages"], setting("dust_tesc"), side="right")),
+        solar_z=float(population.solar_metallicity),
         logzsol=stars["logzsol"],
         interpolate_log_z=True,
         light=stars["light"],

@@ -19,6 +19,7 @@ from dustlaw.starlight.grid import Corners, bracket, combine
 
 L_SUN_ERG_S = 3.828e33  # IAU 2015
 MPC_CM = 3.0856775814913673e24
+TEN_PARSECS_MPC = 1e-5
 MAGGIES_AT_1_MPC = L_SUN_ERG_S / (4 * np.pi * MPC_CM**2) / 3631e-23  # of 1 Lsun/Hz
 
 FEW_ROWS = 16

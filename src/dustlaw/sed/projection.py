@@ -56,9 +56,7 @@ def _luminosities(light: Array, transmission: Array, out: Array) -> None:
 
 
 @kernel
-def _dim_bands(
-    light: Array, transmission: Array, first: Array, last: Array, scale: Array
-) -> Array:
+def _dim_bands(light: Array, transmission: Array, first: Array, last: Array, scale: Array) -> Array:
     out = np.empty((len(light), len(first) + 2))
     for i in range(len(light)):
         row, through = light[i], transmission[i]
@@ -170,7 +168,9 @@ class FreeRedshift:
         self._pixels = np.log(wave_aa), window
         firsts = np.arange(0, len(segments.nodes) + 1, 3)
         self._starts = np.searchsorted(index[:, 0], firsts).astype(np.uint64)
-        self._weights = np.ascontiguousarray(weight.T * wave_aa / C_AA_PER_S / np.ptp(window, axis=0))
+        self._weights = np.ascontiguousarray(
+            weight.T * wave_aa / C_AA_PER_S / np.ptp(window, axis=0)
+        )
         self._filters = bands.cumulative, bands.span
         self._to_nodes = segments.matrix(np.log(grid.wave_aa))
         self._low = low

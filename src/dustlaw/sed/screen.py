@@ -8,7 +8,6 @@ from dustlaw.arrays import Array, Number
 from dustlaw.laws import PowerLaw
 
 
-
 def _column(value: Number) -> Array:
     return np.asarray(value)[..., None]
 

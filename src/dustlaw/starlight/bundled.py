@@ -61,6 +61,7 @@ def bundled_grid(gas_logu: float = DEFAULT_GAS_LOGU) -> Grid:
         igm_applies=np.ones(len(order), dtype=bool),
         ages_yr=stars["ages_yr"],
         n_young=n_young,
+        solar_z=0.02,
         logzsol=stars["logzsol"],
         interpolate_log_z=False,
         light=np.ascontiguousarray(light[..., order]),

@@ -102,6 +102,7 @@ class Grid:
     igm_applies: Array
     ages_yr: Array
     n_young: int  # ages still in their birth clouds
+    solar_z: float
     logzsol: Array
     interpolate_log_z: bool  # as FSPS does; Bagpipes interpolates in Z itself
     light: Array  # (logzsol, ages, pixels)

@@ -101,7 +101,11 @@ class GalaxyColumns:
             values = self._log_mstar if name == "log_mstar" else self._read(name)
             if values is None and name == "sfr" and (ssfr := self._read("ssfr")) is not None:
                 values = ssfr * 10 ** (self["log_mstar"] - 9)
-            if values is None and name == "sigma_sfr" and (radius := self.find("radius")) is not None:
+            if (
+                values is None
+                and name == "sigma_sfr"
+                and (radius := self.find("radius")) is not None
+            ):
                 values = self["sfr"] / (np.pi * np.where(radius > 0, radius, np.nan) ** 2)
             if values is None and name == "z_star":
                 return self.find("z_gas")

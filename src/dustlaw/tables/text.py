@@ -48,7 +48,7 @@ def _layout(lines: list[str]) -> tuple[str, int, list[str]]:
     for separator in SEPARATORS:
         split = [_cells(line, separator) for line in rows]
         widths = Counter(len(cells) for cells in split if any(map(NUMBER.match, cells)))
-        if not widths or (width := widths.most_common(1)[0][0]) < 2:
+        if (width := max(widths, key=lambda size: (widths[size], size), default=0)) < 2:
             continue
         headers = []
         for index, line in enumerate(lines):

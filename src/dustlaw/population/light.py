@@ -1,0 +1,135 @@
+"""Galaxies' light, compressed on to the dust nodes, and its magnitudes behind dust."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dustlaw.arrays import Array
+from dustlaw.compiled import kernel
+from dustlaw.priors import DustModel
+from dustlaw.sed import TAU_PER_MAG, Bands
+from dustlaw.sed.model import TEN_PARSECS_MPC, maggies_per_luminosity
+from dustlaw.sed.nodes import KINKED, ORDER, STEEP, dust_segments
+
+DARKEST = 80.0  # optical depth; single precision ends just beyond
+BLOCK = 1024  # galaxies at a time, which keeps the work in the processor's cache
+
+
+@kernel
+def _rough(depth: Array, out: Array) -> None:
+    """Mark the galaxies that need the fine segments, however dark they are."""
+    for first in range(0, len(depth), ORDER):
+        blue, red = depth[max(first - 1, 0)], depth[min(first + ORDER, len(depth) - 1)]
+        a, b, c = depth[first], depth[first + 1], depth[first + 2]
+        for i in range(len(out)):
+            low, high = min(a[i], b[i], c[i]), max(a[i], b[i], c[i])
+            kinked = (min(low, blue[i], red[i]) <= 0) & (max(high, blue[i], red[i]) > KINKED)
+            out[i] |= (high - low > STEEP) | kinked
+
+
+class _Tier:
+    """The nodes that each band sees, and the matrix from luminosity per pixel to their shares."""
+
+    def __init__(self, wave_aa: Array, weights: Array, fine: bool) -> None:
+        segments = dust_segments(fine)
+        index, weight = segments.corners(np.log(wave_aa))
+        spans = [(index[w > 0].min(), index[w > 0].max() + 1) for w in weights]
+        nodes = np.unique(np.concatenate([np.arange(*span) for span in spans]))
+        self.node_aa = np.exp(segments.nodes[nodes]).astype(np.float32)
+        self.nodes = [slice(*np.searchsorted(nodes, span)) for span in spans]
+        ends = np.cumsum([stop - start for start, stop in spans])
+        self.columns = list(map(slice, np.r_[0, ends[:-1]], ends))
+        self.matrix = np.zeros((len(wave_aa), ends[-1]))
+        for band, columns, (start, _) in zip(weights, self.columns, spans, strict=True):
+            (seen,) = np.nonzero(band > 0)
+            place = index[seen] - start + columns.start
+            self.matrix[seen[:, None], place] = band[seen, None] * weight[seen]
+
+
+class Compressor:
+    """What a population keeps of spectra on one grid of pixels."""
+
+    def __init__(self, wave_aa: Array, window: Array, bands: Bands) -> None:
+        weights = bands.weights(wave_aa, window, 0.0) * maggies_per_luminosity(0, TEN_PARSECS_MPC)
+        self.coarse, self.fine = (_Tier(wave_aa, weights, fine) for fine in (False, True))
+        segments = dust_segments()
+        self.bolometric_aa = np.exp(segments.nodes)
+        parts = [self.coarse.matrix, self.fine.matrix, segments.matrix(np.log(wave_aa))]
+        self.matrix, self.splits = np.hstack(parts), np.cumsum([p.shape[1] for p in parts[:2]])
+        del self.coarse.matrix, self.fine.matrix
+
+
+class CompressedLight:
+    """Each galaxy's dust-free magnitudes, and the share of its light at each node."""
+
+    def __init__(self, compressor: Compressor, size: int) -> None:
+        self._coarse, self._fine, self._splits = (
+            compressor.coarse,
+            compressor.fine,
+            compressor.splits,
+        )
+        self._bolometric_aa = compressor.bolometric_aa
+        self.intrinsic = np.empty((len(self._coarse.nodes), size), dtype=np.float32)
+        self._coarse_shares = np.empty((self._splits[0], size), dtype=np.float32)
+        self._fine_shares = np.empty((size, self._splits[1] - self._splits[0]), dtype=np.float32)
+        self._bolometric = np.empty((size, len(self._bolometric_aa)), dtype=np.float32)
+
+    def store(self, rows: slice, columns: Array) -> None:
+        """Keep some galaxies' spectra, already multiplied by `Compressor.matrix`."""
+        coarse, fine, self._bolometric[rows] = np.split(columns, self._splits, axis=1)
+        for band, (few, many) in enumerate(
+            zip(self._coarse.columns, self._fine.columns, strict=True)
+        ):
+            maggies = np.maximum(coarse[:, few].sum(axis=1, keepdims=True), 1e-300)
+            self.intrinsic[band, rows] = -2.5 * np.log10(maggies[:, 0])
+            self._coarse_shares[few, rows] = (coarse[:, few] / maggies).T
+            self._fine_shares[rows, many] = fine[:, many] / maggies
+
+    @staticmethod
+    def _depth(dust: DustModel, wave_aa: Array, parameters: Array) -> Array:
+        """Return (nodes, galaxies) optical depths, given rows of τ_V and the law's parameters."""
+        tau_v, *shape = parameters
+        with np.errstate(over="ignore"):
+            curve = dust.law.extended_formula(
+                wave_aa[:, None], *shape, conventions=dust.conventions
+            )
+            return np.multiply(curve, tau_v, dtype=np.float32)
+
+    @staticmethod
+    def _escaping(tier: _Tier, shares: Array, depth: Array, out: Array) -> None:
+        np.exp(np.negative(np.fmin(depth, DARKEST, out=depth), out=depth), out=depth)
+        for band, nodes, columns in zip(out, tier.nodes, tier.columns, strict=True):
+            np.einsum("ji,ji->i", shares[columns], depth[nodes], out=band)
+
+    @staticmethod
+    def _parameters(dust: DustModel, drawn: Mapping[str, Array]) -> Array:
+        shape = [drawn[name] for name in dust.law.param_names]
+        return np.array([TAU_PER_MAG * drawn["a_v"], *shape], dtype=np.float32)
+
+    def magnitudes(self, dust: DustModel, drawn: Mapping[str, Array]) -> Array:
+        """Return (bands, galaxies) absolute AB magnitudes. Attenuation stops at 87 mag."""
+        parameters, size = self._parameters(dust, drawn), self.intrinsic.shape[1]
+        escaping, rough = np.empty_like(self.intrinsic), np.zeros(size, dtype=bool)
+        for start in range(0, size, BLOCK):
+            rows = slice(start, start + BLOCK)
+            depth = self._depth(dust, self._coarse.node_aa, parameters[:, rows])
+            _rough(depth, rough[rows])
+            self._escaping(self._coarse, self._coarse_shares[:, rows], depth, escaping[:, rows])
+        refined = np.flatnonzero(rough)
+        for start in range(0, len(refined), BLOCK // 2):
+            some = refined[start : start + BLOCK // 2]
+            depth = self._depth(dust, self._fine.node_aa, parameters[:, some])
+            found = np.empty((len(escaping), len(some)), dtype=np.float32)
+            self._escaping(self._fine, self._fine_shares[some].T, depth, found)
+            escaping[:, some] = found
+        return self.intrinsic - 2.5 * np.log10(np.maximum(escaping, np.float32(np.exp(-DARKEST))))
+
+    def absorbed(self, dust: DustModel, drawn: Mapping[str, Array]) -> Array:
+        """Return the luminosity that dust takes from each galaxy, in Lsun."""
+        parameters = self._parameters(dust, drawn)
+        absorbed = np.empty(len(self._bolometric))
+        for start in range(0, len(absorbed), BLOCK):
+            rows = slice(start, start + BLOCK)
+            depth = np.fmin(self._depth(dust, self._bolometric_aa, parameters[:, rows]), DARKEST)
+            absorbed[rows] = -np.einsum("ij,ji->i", self._bolometric[rows], np.expm1(-depth))
+        return absorbed

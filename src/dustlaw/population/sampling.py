@@ -1,0 +1,76 @@
+"""A pyabc sampler in which each proposal has its own seed, so that workers change nothing."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from pyabc.sampler import Sampler
+
+from dustlaw.progress import progress_bar
+from dustlaw.seeds import seeded
+
+BATCH = 25  # proposals in one task
+
+Distance = Callable[[dict[str, float], int], float]
+
+_here: dict[str, Distance] = {}
+_one_at_a_time = threading.Lock()  # pyabc draws from NumPy's global generator
+
+
+def install(distance: Distance) -> None:
+    """Give this process the forward model, once, so that tasks need not carry it."""
+    _here["distance"] = distance
+
+
+def model(parameters: Any) -> dict[str, float]:
+    """Stand as pyabc's model, whose one summary statistic is the distance itself."""
+    return {"distance": _here["distance"](dict(parameters), np.random.randint(2**31))}  # noqa: NPY002
+
+
+def statistic_as_distance(simulated: dict[str, float], observed: dict[str, float]) -> float:
+    """Stand as pyabc's distance."""
+    return float(simulated["distance"])
+
+
+def accepted_in(simulate_one: Any, seeds: list[int], distance: Distance | None) -> list[Any]:
+    """Return a particle for each seed, or None where it was rejected."""
+    with _one_at_a_time:
+        if distance is not None:
+            install(distance)
+        state, particles = np.random.get_state(), []  # noqa: NPY002
+        for seed in seeds:
+            np.random.seed(seed)  # noqa: NPY002
+            particle = simulate_one()
+            particles.append(particle if particle.accepted else None)
+        np.random.set_state(state)  # noqa: NPY002
+    return particles
+
+
+class SeededSampler(Sampler):
+    """Keeps the first accepted proposals of a seeded sequence. ``run`` maps `accepted_in`."""
+
+    def __init__(
+        self, run: Callable[[Any, list[list[int]]], Any], workers: int, seed: int, progress: bool
+    ) -> None:
+        super().__init__()
+        self._run, self._workers, self._seed, self._progress = run, workers, seed, progress
+
+    def sample_until_n_accepted(
+        self, n: int, simulate_one: Any, t: int, *, max_eval: float = np.inf, **_: Any
+    ) -> Any:
+        sample, rng, tried = self._create_empty_sample(), seeded(self._seed, "abc", str(t)), 0
+        with progress_bar(f"Generation {t + 1}", n, "particles", self._progress, leave=None) as bar:
+            while sample.n_accepted < n and tried < max_eval:
+                expected = (n - sample.n_accepted) * (tried + 1) / (sample.n_accepted + 1)
+                rounds = int(np.clip(expected / (BATCH * self._workers), 1, 20))
+                seeds = rng.integers(2**32, size=(rounds * self._workers, BATCH)).tolist()
+                for particles in self._run(simulate_one, seeds):
+                    for particle in particles:
+                        if sample.n_accepted < n and tried < max_eval:
+                            tried += 1
+                            if particle is not None:
+                                sample.append(particle)
+                                bar.update()
+        self.nr_evaluations_, sample.ok = tried, sample.n_accepted == n
+        return sample
