@@ -2,6 +2,7 @@
 
 import os
 import resource
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -24,9 +25,20 @@ def seconds_each(function, items, rounds=3):
     return min(timed(lambda: [function(i) for i in items])[0] for _ in range(rounds)) / len(items)
 
 
-def peak_mb(who=resource.RUSAGE_SELF):
-    """Return the most memory that this process, or any of its children, has held."""
-    return resource.getrusage(who).ru_maxrss / 1024
+def peak_mb():
+    """Return the most memory that this process has held."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def command(*arguments):
+    """Return the seconds and the peak MB of a whole dustlaw command. It needs Linux's /proc."""
+    code = (
+        "import atexit, sys; from dustlaw.cli import main;"
+        "atexit.register(lambda: print(open('/proc/self/status').read())); sys.exit(main())"
+    )
+    line = [sys.executable, "-c", code, *map(str, arguments)]
+    seconds, run = timed(subprocess.run, line, capture_output=True, text=True, check=True)
+    return seconds, int(run.stdout.partition("VmHWM:")[2].split()[0]) // 1024
 
 
 def row(*cells):

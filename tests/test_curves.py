@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from astropy.table import Table
+from dust_extinction.averages import G03_SMCBar
 from families import WAVE_AA
 from scipy.optimize import curve_fit
 from scipy.stats import norm
@@ -147,7 +148,8 @@ def test_conversion_states_its_residual():
     assert found.rmse == pytest.approx(np.sqrt(np.mean(residual**2)), rel=1e-6)
     assert found.max_residual == pytest.approx(abs(residual).max(), rel=1e-6)
     np.testing.assert_allclose(convert_law(Sommovigo26(*TRUTH[0])).model.parameters, TRUTH[0], 1e-3)
-    assert convert_law("g03_smcbar").model.b0 < 0.1
+    smc = convert_law("g03_smcbar").model
+    np.testing.assert_allclose(smc(wave[10:]), G03_SMCBar()(wave[10:]), atol=0.3)
     assert main(["convert-law", "noll09", "delta=-0.3"]) == 2
 
 

@@ -97,7 +97,7 @@ AGES = np.geomspace(1e6, 5e9, 400)
 
 def constant_history(size):
     mass = np.zeros((size, 2, len(AGES)))
-    mass[:, 1] = 3 * np.gradient(AGES)  # 3 Msun/yr
+    mass[:, 1] = 3 * np.diff(np.r_[0, np.sqrt(AGES[1:] * AGES[:-1]), 5e9])  # 3 Msun/yr
     return mass
 
 

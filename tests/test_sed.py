@@ -11,7 +11,7 @@ from scipy.integrate import quad
 from dustlaw import Galaxy, Model, dust_model
 from dustlaw.evidence import GalaxyModel
 from dustlaw.laws import LAWS
-from dustlaw.sed import Screen
+from dustlaw.sed import Bands, Screen
 from dustlaw.sed.igm import igm_transmission
 from dustlaw.starlight import bundled_grid
 from dustlaw.starlight.ages import episode_weights, recent_fraction
@@ -55,6 +55,12 @@ def test_photometry_matches_bagpipes(tmp_path, monkeypatch):
     )
     ratios, rest_aa = ratios_to_bagpipes(tmp_path, [0.05, 0.5, 2.0], 8)
     assert np.max(abs(ratios[rest_aa > 1300] - 1)) < 0.02
+
+
+def test_a_filter_sees_nothing_outside_its_curve():
+    grid = bundled_grid()
+    (weights,) = Bands(["galex_FUV"]).weights(grid.wave_aa, grid.window, 0.0)
+    np.testing.assert_allclose(grid.wave_aa[weights != 0][[0, -1]], [1340, 1810], rtol=0.002)
 
 
 def test_the_igm_matches_bagpipes():

@@ -13,13 +13,13 @@ from dustlaw.catalogue.calibration import Calibration, Mocks
 from dustlaw.catalogue.run import Task
 from dustlaw.errors import InputError
 from dustlaw.evidence import Comparison, Fit, Galaxy, Model, Sampler
-from dustlaw.seeds import seeded
 from dustlaw.evidence.fit_file import read_fit
 from dustlaw.evidence.folder import Folder
 from dustlaw.evidence.nested import Progress
 from dustlaw.files import ecsv_text, write_atomically
 from dustlaw.priors import DEFAULT_LAWS, DustModel, dust_models
 from dustlaw.progress import progress_bar
+from dustlaw.seeds import seeded
 
 Path = str | PathLike[str]
 MAX_GALAXIES_DRAWN = 10

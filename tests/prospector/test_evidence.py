@@ -12,9 +12,9 @@ from needs import need_fsps
 need_fsps()
 
 import stock
+from astropy.cosmology import Planck18
 from prospect.io.read_results import results_from
 from prospect.models import SpecModel, priors_beta, transforms
-from astropy.cosmology import Planck18
 from scipy.special import logsumexp
 from scipy.stats import norm
 from sedpy.observate import FilterSet

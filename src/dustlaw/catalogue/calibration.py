@@ -14,10 +14,10 @@ from dustlaw.catalogue.study import Study
 from dustlaw.errors import InputError
 from dustlaw.evidence import Galaxy, GalaxyModel, Model
 from dustlaw.evidence.fit import curve_features
-from dustlaw.seeds import seeded
 from dustlaw.evidence.fit_file import read_fit
 from dustlaw.evidence.galaxy import MAGGY
 from dustlaw.priors import DustModel
+from dustlaw.seeds import seeded
 from dustlaw.text import aligned
 
 THRESHOLDS = (1.0, 3.0, 5.0)
@@ -144,7 +144,7 @@ class Calibration:
             row: dict[str, float | str] = {"id": id, "true_law": self.laws[true]}
             for name, truth in self._mocks.mock(id).truth.items():
                 rank = np.mean(samples[name] < truth) if np.ptp(samples[name]) > 1e-9 else np.nan
-                row |= {name: truth, f"{name}_rank": rank}
+                row |= {name: truth, f"{name}_rank": float(rank)}
             rows.append(row)
         return Table(rows=rows)
 

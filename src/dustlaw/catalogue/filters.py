@@ -64,7 +64,7 @@ def filter_from_file(name: str, path: Path, wavelength_unit: str | None) -> Any:
     try:
         lines = re.sub(r"[,;]", " ", path.read_text(encoding="utf-8-sig")).splitlines()
         numeric = [line for line in lines if re.match(r"\s*[\d.]", line)]
-        wave, response = np.loadtxt(numeric, ndmin=2).T if numeric else ()
+        wave, response = np.loadtxt(numeric or ["0"], ndmin=2).T
         wave_aa = (wave * parse_unit(wavelength_unit, name)).to_value(u.AA, u.spectral())
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is not two columns, wavelength and response: {error}") from None

@@ -119,7 +119,7 @@ def read_band(
     values[absent] = np.nan
 
     def refuse(rows: Array, reason: str) -> None:
-        for row in np.flatnonzero(rows & ~absent):
+        for row in np.flatnonzero(rows & ~absent).tolist():
             columns.problems.setdefault(
                 row, f"{name} is {values[row]:g} ± {errors[row]:g}: {reason}"
             )

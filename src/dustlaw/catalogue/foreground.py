@@ -21,7 +21,7 @@ class Foreground:
     def __init__(self, filters: Sequence[Any], curve: str = DEFAULT_CURVE) -> None:
         bands = Bands(filters)
         step = (bands.cumulative.shape[1] - 1) // 256
-        ln_edges = np.linspace(*bands.span.T, 257, axis=1)
+        ln_edges = np.linspace(bands.span[:, 0], bands.span[:, 1], 257, axis=1)
         wave_aa = np.exp((ln_edges[:, 1:] + ln_edges[:, :-1]) / 2)
         self._weights = np.diff(bands.cumulative[:, ::step])
         law = find_law(curve)

@@ -76,7 +76,7 @@ class Study:
         return np.any(np.char.find(self.column("flags"), "poor_fit") < 0, axis=1)
 
     def shifts(self, law: str) -> dict[str, Array]:
-        """Return each galaxy's log mass and log SFR assuming Calzetti, minus those under ``law``."""
+        """Return each galaxy's log mass and SFR assuming Calzetti, minus those under ``law``."""
         assumed, other = self.laws.index(REFERENCE_LAW), self.laws.index(law)
         logs = {"log_mstar": self.column("log_mstar")}
         logs["log_sfr"] = np.log10(np.maximum(self.column("sfr"), 1e-10))

@@ -92,7 +92,10 @@ def _derive_relations(arguments: argparse.Namespace) -> int:
     from dustlaw.derive import derive_relations
 
     out, order = _new_law_file(arguments), arguments.order and arguments.order.split(",")
-    options = _options(arguments) | {"order": order, "columns": pairs(arguments.column)}
+    options: dict[str, Any] = _options(arguments) | {
+        "order": order,
+        "columns": pairs(arguments.column),
+    }
     print(found := derive_relations(arguments.table, arguments.law, out.stem, **options))
     found.law.write(out)
     print(f"\nWrote {out}.")

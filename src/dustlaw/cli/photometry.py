@@ -65,7 +65,7 @@ def _given(**options: Any) -> dict[str, Any]:
 
 @contextmanager
 def _job(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    """Yield the keywords that `compare_catalogue` and `calibrate` share. Options beat the config."""
+    """Yield the keywords of `compare_catalogue` and `calibrate`. Options beat the config."""
     from dustlaw.catalogue import example_catalogue, read_catalogue, read_settings
     from dustlaw.evidence import Model, Sampler
     from dustlaw.priors import DEFAULT_LAWS, dust_model

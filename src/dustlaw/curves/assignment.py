@@ -26,7 +26,7 @@ from dustlaw.tables.galaxies import GalaxyColumns
 from dustlaw.tables.write import beside
 from dustlaw.workers import threads
 
-BATCH = 2**13  # galaxies that share a generator; changing it changes every seeded draw
+BATCH = 2**14  # galaxies that share a generator; changing it changes every seeded draw
 PART_CELLS = 2**24
 MAX_WAVELENGTHS = 900  # a FITS table holds 999 columns
 SYNTHESIZER_NAMES = {"B_0": "b0", "B_1s": "b1s", "B_2s": "b2s", "B_3": "b3"}
@@ -94,12 +94,14 @@ class Assignment:
         list(pool.map(fill, range(0, len(bad), BATCH)))
         raised = {"bad_input": bad}
         if isinstance(prior, TNGShape):
-            given = (self._given[name][rows] for name in ("log_mstar", "sfr"))
-            outside = outside_calibration(*given, added["a_v"])
+            log_mstar, sfr = (self._given[name][rows] for name in ("log_mstar", "sfr"))
+            outside = outside_calibration(log_mstar, sfr, added["a_v"])
             raised["outside_tng"] = ~bad & (outside["mass"] | outside["sfr"] | outside["a_v"])
         mixture = added.pop("mixture", None)
-        for values in (*added.values(), curves.T) if bad.any() else ():
-            values[bad] = np.nan
+        if bad.any():
+            curves[:, bad] = np.nan
+            for values in added.values():
+                values[bad] = np.nan
         if isinstance(prior, TNGShape) and prior.mixture is None and mixture is not None:
             added["mixture"] = np.array(list(MIXTURES))[mixture.astype(int)]
         added["tau_v"] = TAU_PER_MAG * added["a_v"]

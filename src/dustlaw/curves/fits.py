@@ -138,7 +138,7 @@ class Conversion:
 
 
 def convert_law(curve: Any, to: Any = "sommovigo26") -> Conversion:
-    """Return the curve of the law ``to`` that is closest to another, such as ``Noll09(-0.3, 2)``."""
+    """Return the curve of the law ``to`` closest to another, such as ``Noll09(-0.3, 2)``."""
     source, ((label, law),) = dust_model(curve), named_laws(to).items()
     priors = source.prior.priors if isinstance(source.prior, IndependentShape) else {}
     for name in source.law.param_names:

@@ -5,51 +5,19 @@ every curve's cost is one matrix product, and are refined by Levenberg-Marquardt
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
 from dustlaw.arrays import Array
 from dustlaw.curves.library import without_gaps
+from dustlaw.curves.linear import bounded_solve, gram, solve
 from dustlaw.laws import Law
 
 GRID_POINTS = {0: 1, 1: 48, 2: 32}  # along each axis, by the number of axes
-GRID_CELLS = 200_000  # curves times grid points at a time
+GRID_CELLS = 30_000  # curves times grid points at a time
 MAX_STARTS, WORTH_TRYING = 10, 3.0  # a start's cost, relative to the curve's best
 TRIAL_STEPS, KEPT_STARTS, MAX_STEPS = 8, 3, 200
 CONVERGED = 1e-9  # the expected relative gain of another step
-
-
-def _solve(matrix: Array, right: Array, free: Array | None = None) -> Array:
-    """Solve (n, k, k) systems, scaled so that singular ones give a finite answer."""
-    scale = 1 / np.sqrt(np.einsum("nii->ni", matrix) + 1e-300)
-    scale = scale if free is None else scale * free
-    scaled = matrix * scale[:, :, None] * scale[:, None, :]
-    np.einsum("nii->ni", scaled)[...] = 1 + 1e-13
-    return np.linalg.solve(np.nan_to_num(scaled), right * scale[:, :, None]) * scale[:, :, None]
-
-
-def _gram(columns: Array) -> Array:
-    """Return the (n, k, k) dot products of (k, n, points) columns."""
-    rows = columns.transpose(1, 0, 2)
-    return rows @ rows.transpose(0, 2, 1)
-
-
-def _bounded_linear(normal: Array, right: Array, low: Array, high: Array) -> Array:
-    """Minimise within bounds, by trying each set of active ones where the free answer breaks any."""
-    best = _solve(normal, right[..., None])[..., 0]
-    outside = np.flatnonzero(np.any((best < low) | (best > high), axis=1))
-    if not len(outside):
-        return best
-    normal, right, least = normal[outside], right[outside], np.full(len(outside), np.inf)
-    options = [[np.nan, *filter(np.isfinite, ends)] for ends in zip(low, high, strict=True)]
-    for held in map(np.array, list(product(*options))[1:]):
-        value = np.nan_to_num(held)
-        trial = value + _solve(normal, (right - normal @ value)[..., None], np.isnan(held))[..., 0]
-        cost = np.einsum("ni,ni->n", trial, np.einsum("nij,nj->ni", normal, trial) - 2 * right)
-        better = (cost < least) & np.all((trial >= low) & (trial <= high), axis=1)
-        best[outside[better]], least[better] = trial[better], cost[better]
-    return best
 
 
 @dataclass
@@ -110,7 +78,7 @@ class Solver:
             start, stop = self._law.flat_prior.get(name, (default - 1, default + 1))
             ends = np.arcsinh([max(low, 4 * start - 3 * stop), min(high, 4 * stop - 3 * start)])
             count = GRID_POINTS.get(len(names), max(int(2000 ** (1 / max(len(names), 1))), 2))
-            axes.append(np.clip(np.sinh(np.linspace(*ends, count + 1))[1:], low, high))
+            axes.append(np.clip(np.sinh(np.linspace(ends[0], ends[1], count + 1))[1:], low, high))
         return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1) if axes else np.empty((1, 0))
 
     def _tabulate(self) -> None:
@@ -147,7 +115,7 @@ class Solver:
             value -= self._shift[j]
             excess = value - np.clip(value, self._low[j], self._high[j])
             penalty = np.maximum(penalty, excess**2 / self._variance[j])
-        cost = np.maximum(np.nan_to_num(cost + penalty, nan=np.inf), 0)
+        cost = np.fmin(np.maximum(cost + penalty, 0), 1e300)
         lowest = cost <= WORTH_TRYING * cost.min(axis=1, keepdims=True)
         cells, is_minimum = cost.reshape(-1, *self._shape), lowest.reshape(-1, *self._shape)
         for axis in range(1, cells.ndim):
@@ -167,10 +135,11 @@ class Solver:
         weight = 1.0 if known is None else known[curve]
         linear = np.empty((len(curve), 0))
         if k:
-            gram = _gram(
-                columns[[*range(k), -1]] * weight if known is not None else columns[[*range(k), -1]]
+            terms = [*columns[:k], columns[-1]]
+            products = gram(terms if known is None else [term * weight for term in terms])
+            linear = bounded_solve(
+                products[:, :k, :k], products[:, :k, k], self._low[:k], self._high[:k]
             )
-            linear = _bounded_linear(gram[:, :k, :k], gram[:, :k, k], self._low[:k], self._high[:k])
             fitted = np.einsum("nk,knm->nm", linear, columns[:k])
             model += fitted
             columns[-1] -= fitted
@@ -181,10 +150,10 @@ class Solver:
             columns[k + j] /= step[:, None]
         if known is not None:
             columns *= weight
-        gram = _gram(columns)
-        cost = np.where(np.isfinite(gram).all(axis=(1, 2)), gram[:, -1, -1], np.inf)
+        products = gram(columns)
+        cost = np.where(np.isfinite(products).all(axis=(1, 2)), products[:, -1, -1], np.inf)
         return _Trials(
-            curve, np.hstack([linear, others]), cost, gram[:, :-1, :-1], gram[:, :-1, -1]
+            curve, np.hstack([linear, others]), cost, products[:, :-1, :-1], products[:, :-1, -1]
         )
 
     def _descend(self, trials: _Trials, steps: int, data: Array, known: Array | None) -> None:
@@ -195,11 +164,11 @@ class Solver:
             pushed_down = (now.parameters <= self._low) & (now.gradient <= 0)
             free = ~(pushed_down | ((now.parameters >= self._high) & (now.gradient >= 0)))
             # Damp relative to the curvature that is left once the linear parameters adapt.
-            adapt = _solve(now.normal[:, :k, :k], now.normal[:, :k, k:], free[:, :k])
+            adapt = solve(now.normal[:, :k, :k], now.normal[:, :k, k:], free[:, :k])
             left = now.normal[:, k:, k:] - now.normal[:, k:, :k] @ adapt
             diagonal = np.einsum("nii->ni", left)
             diagonal[...] = abs(diagonal) * (1 + damping[active, None])
-            step = _solve(left, now.gradient[:, k:, None], free[:, k:])[..., 0]
+            step = solve(left, now.gradient[:, k:, None], free[:, k:])[..., 0]
             going = np.sum(step * now.gradient[:, k:], axis=1) > CONVERGED * now.cost + 1e-24
             if not len(active := active[going]):
                 break
@@ -215,7 +184,7 @@ class Solver:
         """Return the parameters, their covariance and the RMSE. Gaps are not finite."""
         finite = np.isfinite(curves)
         data, known = (curves, None) if finite.all() else (without_gaps(curves), finite)
-        size = max(GRID_CELLS // len(self._grid), 1)
+        size = max(GRID_CELLS // len(self._grid), 16)
         with np.errstate(all="ignore"):
             found = [(i, *self._starts(data[i : i + size])) for i in range(0, len(data), size)]
             curve = np.concatenate([first + curve for first, curve, _ in found])
@@ -226,7 +195,7 @@ class Solver:
                 trials = trials.best(KEPT_STARTS)
             self._descend(trials, MAX_STEPS, data, known)
             best, points, count = trials.best(1), finite.sum(axis=1), len(self._names)
-            inverse = _solve(best.normal, np.broadcast_to(np.eye(count), best.normal.shape))
+            inverse = solve(best.normal, np.broadcast_to(np.eye(count), best.normal.shape))
             variance = np.where(points > count, best.cost / (points - count), np.nan)
             covariance = inverse * variance[:, None, None]
         order = [self._names.index(name) for name in self._law.param_names]

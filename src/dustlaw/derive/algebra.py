@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Callable, Mapping
 
+import numpy as np
+
 from dustlaw.laws.expression import FUNCTIONS, Expression
 
 Rule = Callable[[ast.expr], str | None]
@@ -59,3 +61,13 @@ def without_offset(expression: Expression) -> Expression:
 def zero_at_v(expression: Expression) -> str:
     """Return the text of f(x) - f(1)."""
     return f"({expression.text}) - ({substituted(expression, {'x': 1}).text})"
+
+
+def folded(expression: Expression) -> Expression:
+    """Work out the parts that are only numbers."""
+
+    def rule(node: ast.expr) -> str | None:
+        part = Expression(ast.unparse(node))
+        return None if part.names or not np.isfinite(part({})) else f"{part({}):.12g}"
+
+    return _rewritten(expression, rule)

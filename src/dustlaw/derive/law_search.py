@@ -1,6 +1,6 @@
 """A formula for a library of curves (section IV of the paper)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 from dustlaw.arrays import Array
 from dustlaw.curves.library import CurveLibrary, read_curves, without_gaps
 from dustlaw.curves.solver import Solver
-from dustlaw.derive.algebra import merged, substituted, without_offset, zero_at_v
+from dustlaw.derive.algebra import folded, merged, substituted, without_offset, zero_at_v
 from dustlaw.derive.bottleneck import Dimension, dimension
 from dustlaw.derive.regression import search
 from dustlaw.derive.split import split_by_galaxy
@@ -78,7 +78,8 @@ def _draft(
     whole = _Draft(
         Expression(text), base.free | varying, {n: v for n, v in fixed.items() if n not in varying}
     )
-    effects, kept = {name: whole.effect(wave_aa, name) for name in varying}, {}
+    effects = {name: whole.effect(wave_aa, name) for name in varying}
+    kept: dict[str, Array] = {}
     least = 1e-3 * max((np.linalg.norm(effect) for effect in effects.values()), default=0)
     while effects and len(kept) < room:  # each in turn that adds most to those before it
         name = max(effects, key=lambda key: np.linalg.norm(effects[key]))
@@ -98,7 +99,7 @@ def _rms(residuals: Array, curves: Array) -> float:
 def _is_smooth(draft: _Draft, wave_aa: Array) -> bool:
     """Return whether the curves stay near their neighbours between the library's wavelengths."""
     law, fine = draft.law(wave_aa), np.geomspace(wave_aa[0], wave_aa[-1], 1000)
-    values = np.array(list(draft.free.values())).reshape(len(draft.free), -1, 1)
+    values = [column[:, None] for column in draft.free.values()]
     between, at = (np.atleast_2d(law.formula(w, *values)) for w in (fine, wave_aa))
     bridged = np.array([np.interp(fine, wave_aa, curve) for curve in at])
     return bool(
@@ -221,7 +222,9 @@ def derive_law(
     training, validation = (library.normalised(r[:CURVES])[0] for r in (rows, held_out))
     latents = {f"i{i + 1}": found.latents[rows[:CURVES], i].astype(float) for i in range(count)}
 
-    def front(title: str, target: Array, symbols: str, length: int, wrap: Callable) -> list[Any]:
+    def front(
+        title: str, target: Array, symbols: str, length: int, base: _Draft, wrap: str, room: int
+    ) -> list[Any]:
         curve, point = rng.permutation(np.argwhere(np.isfinite(target)))[:SEARCH_POINTS].T
         inputs = {"x": wave_aa[point] / FormulaLaw.v_band_aa} | {
             n: v[curve] for n, v in latents.items()
@@ -236,12 +239,16 @@ def derive_law(
             rng,
             progress,
         )
-        return [(size, wrap(formula)) for size, formula in formulae if "x" in formula.names]
+        return [
+            (size, _draft(base, wrap, f, latents, room, wave_aa))
+            for size, f in formulae
+            if "x" in f.names
+        ]
 
     masked = [np.where(outer & (c > 0), c, np.nan) for c in (training, validation)]
     nothing, room = _Draft(Expression("0"), {}, {}), max(count // 2, 1)
-    drafts = front("Outer term", np.log(masked[0]), "square,sqrt,log,pow,tanh", 30,
-                   lambda f: _draft(nothing, "exp({term})", f, latents, room, wave_aa))  # fmt: skip
+    symbols = "square,sqrt,log,pow,tanh"
+    drafts = front("Outer term", np.log(masked[0]), symbols, 30, nothing, "exp({term})", room)
     base, outer_rows = _chosen("outer", drafts, wave_aa, *masked)
 
     left = training - base.law(wave_aa).formula(wave_aa, *(v[:, None] for v in base.free.values()))
@@ -249,13 +256,13 @@ def derive_law(
     # The residuals' own principal components make the bump far quicker to find.
     components = np.linalg.svd(without_gaps(left), full_matrices=False)[0].T * np.sqrt(len(left))
     latents |= {f"r{i + 1}": components[i] for i in range(room)}
-    drafts = front("Residual term", left, "square,sqrt,exp", 50,
-                   lambda f: _draft(base, "{base} + {term}", f, latents, room, wave_aa))  # fmt: skip
+    drafts = front("Residual term", left, "square,sqrt,exp", 50, base, "{base} + {term}", room)
     best, residual_rows = _chosen("residual", [(0, base), *drafts], wave_aa, training, validation)
 
     names = {old: f"p{i + 1}" for i, old in enumerate(best.free)}
     free = {names[old]: values for old, values in best.free.items()}
     law = _Draft(substituted(best.expression, names), free, best.constants).law(wave_aa, name)
+    law = replace(law, expression=folded(law.expression))
     scores = _scores(
         library,
         held_out[:SCORED_CURVES],

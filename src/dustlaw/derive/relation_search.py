@@ -135,7 +135,7 @@ def derive_relations(
             (rounds, seconds / len(targets)),
             (target[usable].min(), target[usable].max()),
         )
-        candidates = []
+        candidates: list[Any] = []
         for _, formula in search(
             key, inputs, target[training], "pow,log", 20, budget, rng, progress
         ):

@@ -21,6 +21,7 @@ from dustlaw.seeds import seeded
 POSTERIOR_SAMPLES = 2000
 CURVE_AA = np.geomspace(1000.0, 2.2e4, 160)
 CURVE_PERCENTILES = (2.5, 16, 50, 84, 97.5)
+SCALARS = ("ln_z", "ln_z_err", "chi2", "n_calls", "seconds")
 QUANTITIES = ("a_v", "uv_slope", "bump", "log_mstar", "sfr", "redshift")
 POOR_FIT_PROBABILITY = 0.01
 EDGE_WIDTH, EDGE_SHARE = 0.025, 0.4  # of a prior, and of the posterior that lies within it
@@ -63,9 +64,7 @@ class Fit:
     def row(self) -> dict[str, Any]:
         """Return this fit's row of ``evidence.ecsv``."""
         row: dict[str, Any] = {"id": self.id, "law": self.law, "status": "ok"}
-        row |= {
-            name: getattr(self, name) for name in ("ln_z", "ln_z_err", "chi2", "n_calls", "seconds")
-        }
+        row |= {name: getattr(self, name) for name in SCALARS}
         row |= {"n_bands": len(self.photometry.maggies), "flags": ",".join(self.flags)}
         return row | intervals(self.samples) | self.mixture_probabilities()
 
@@ -81,7 +80,7 @@ class Fit:
 
 def intervals(samples: Mapping[str, Array], weights: Array | None = None) -> dict[str, float]:
     """Return the median, and as ``_lo`` and ``_hi`` the 68% interval, of each reported quantity."""
-    summary = {}
+    summary: dict[str, float] = {}
     for name in QUANTITIES:
         values = np.percentile(samples[name], [50, 16, 84], weights=weights, method="inverted_cdf")
         summary |= dict(zip([name, f"{name}_lo", f"{name}_hi"], values.tolist(), strict=True))

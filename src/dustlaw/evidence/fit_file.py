@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from dustlaw.errors import InputError
-from dustlaw.evidence.fit import Fit
+from dustlaw.evidence.fit import SCALARS, Fit
 from dustlaw.evidence.likelihood import Photometry
 from dustlaw.files import write_atomically
 
@@ -70,10 +70,7 @@ def read_fit(path: Path) -> Fit:
         )
         filters = tuple(json.loads(file["photometry"].attrs["filters"]))
         return Fit(
-            *(
-                row[name]
-                for name in ("id", "law", "ln_z", "ln_z_err", "chi2", "n_calls", "seconds")
-            ),
+            **{name: row[name] for name in ("id", "law", *SCALARS)},
             flags=tuple(filter(None, row["flags"].split(","))),
             samples=samples,
             photometry=Photometry(filters, **photometry),

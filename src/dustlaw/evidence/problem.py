@@ -1,6 +1,6 @@
 """What a model must offer for its evidence to be measured."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Protocol
 
 from dustlaw.arrays import Array
@@ -13,8 +13,8 @@ class Problem(Protocol):
 
     dust: DustModel
     photometry: Photometry
-    names: Sequence[str]  # of the dimensions
-    shape_dimensions: Sequence[int]  # those that belong to the dust model's prior
+    names: list[str]  # of the dimensions
+    shape_dimensions: list[int]  # those that belong to the dust model's prior
 
     def ln_likelihood(self, cube: Array) -> Array:
         """Return the normalised log likelihood of each point."""

@@ -43,5 +43,6 @@ def extend(
     """Follow ``curve`` in its range, floored at 0; constant blueward, a power law redward."""
     blue, red = range_aa
     inside = np.maximum(curve(np.minimum(np.maximum(wave_aa, blue), red)), 0.0)
-    inside *= np.exp(nir_index * np.log(np.maximum(wave_aa / red, 1.0)))
+    if np.any(wave_aa > red):
+        inside *= np.exp(nir_index * np.log(np.maximum(wave_aa / red, 1.0)))
     return inside

@@ -56,7 +56,10 @@ class Li08(AttenuationLaw):
             np.geomspace(0.03, 1, 8)[:-1], np.geomspace(1, 12, 30)[:-1], np.geomspace(12, 100, 9)
         ]
         excess = np.geomspace(1e-3, 998, 45)
-        c2, excess = np.meshgrid(c2, np.r_[-excess[::-1], excess], indexing="ij")
+        # Near c2 = 2 and c3 = 30 the first two terms almost cancel, in a narrow basin of large c1.
+        c2 = np.union1d(c2, np.linspace(1.9, 2.14, 9))
+        excess = np.union1d(np.r_[-excess, excess], np.linspace(26, 42, 7))
+        c2, excess = np.meshgrid(c2, excess, indexing="ij")
         return {"c2": c2, "c3": excess * np.minimum(c2, 1) ** 2 - 2}
 
     @classmethod

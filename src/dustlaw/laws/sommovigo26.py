@@ -49,7 +49,7 @@ class Sommovigo26(AttenuationLaw):
         bump = np.exp(-C1 * (x - C0) ** 2) - math.exp(-C1 * (1 - C0) ** 2)
         far_uv = 1e3 * (x - C2) * (np.exp(-C3 * x) - math.exp(-C3))
         slope = math.tanh(C4) - np.tanh(C4 * x)
-        return b0 * bump + b1s * far_uv + b2s * ((x - C2) * far_uv) + np.exp(b3 * slope)
+        return np.exp(b3 * slope) + b0 * bump + b1s * far_uv + b2s * ((x - C2) * far_uv)
 
     @classmethod
     def formula_range_aa(cls) -> tuple[float, float]:

@@ -16,7 +16,7 @@ FEW_POINTS = 150  # too few for contours
 
 def _span(values: Sequence[Array]) -> tuple[float, float]:
     finite = [column[np.isfinite(column)] for column in values]
-    ends = np.array([np.percentile(column, [0.5, 99.5]) for column in finite if len(column)] or [0])
+    ends = np.array([np.percentile(column, [0.5, 99.5]) for column in finite if len(column)])
     low, high = ends.min(), ends.max()
     margin = 0.08 * (high - low) or 0.5
     return low - margin, high + margin
@@ -63,7 +63,7 @@ def overlaid_corner(
     }
     grid = figure.add_gridspec(count, count, **layout)
     spans = [_span([points[:, i] for points in samples.values()]) for i in range(count)]
-    for row, column in zip(*np.tril_indices(count), strict=True):
+    for row, column in np.transpose(np.tril_indices(count)).tolist():
         axes = figure.add_subplot(grid[row, column])
         for i, points in enumerate(samples.values()):
             x, y = points[:, column], points[:, row]
@@ -71,7 +71,15 @@ def overlaid_corner(
                 contours(axes, x, y, [spans[column], spans[row]], colour(i), weights)
             elif _varies(x):
                 bins = int(np.clip(np.sqrt(len(x)), 8, 30))
-                axes.hist(x, bins, spans[row], True, weights, histtype="step", color=colour(i))
+                axes.hist(
+                    x,
+                    bins,
+                    range=spans[row],
+                    density=True,
+                    weights=weights,
+                    histtype="step",
+                    color=colour(i),
+                )
             else:
                 axes.axvline(x[0], color=colour(i))
         axes.set_xlim(spans[column])

@@ -86,7 +86,7 @@ def matrix_figure(matrix: Table, measure: str) -> Figure:
     values = np.transpose([matrix[name] for name in names])
     figure = new_figure(2.8 + 0.6 * len(names), 1.6 + 0.5 * len(matrix))
     axes = figure.subplots()
-    scale = (
+    scale: Any = (
         {"cmap": "RdBu_r", "vmin": -1, "vmax": 1}
         if measure == "spearman"
         else {"cmap": "Purples", "vmin": 0}

@@ -37,7 +37,7 @@ def _kinds(galaxies: Table) -> list[tuple[str, str, Table]]:
 
 
 def colours_figure(population: Population, survey: Survey, dust: Any) -> Figure:
-    """Draw the colour-magnitude relations with dust, without it, and as observed (Figs. 3 and 6)."""
+    """Draw the colour-magnitude relations with dust, without, and observed (Figs. 3 and 6)."""
     figure = new_figure(9.5, 4)
     samples = {
         "no dust": (survey.observe(population, NO_DUST), "0.65"),
@@ -89,10 +89,10 @@ def plane_figure(galaxies: Table) -> Figure:
     for axes, name, label in zip(
         figure.subplots(1, 2, sharey=True), ("a_v", "a_1500"), ("$A_V$", "$A_{1500}$"), strict=True
     ):
-        if len(galaxies) > 1:
-            cells = binned_statistic_2d(
-                galaxies["log_mstar"], _log_ssfr(galaxies), galaxies[name], "median", 20
-            )
+        if len(galaxies):
+            place = galaxies["log_mstar"], _log_ssfr(galaxies)
+            spans = [(values.min() - 0.05, values.max() + 0.05) for values in place]
+            cells = binned_statistic_2d(*place, galaxies[name], "median", 20, spans)
             mesh = axes.pcolormesh(cells.x_edge, cells.y_edge, cells.statistic.T)
             figure.colorbar(mesh, label=f"median {label} (mag)")
         axes.set_xlabel(MASS_LABEL)

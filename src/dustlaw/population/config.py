@@ -50,7 +50,9 @@ def _from_arrays(
         table[array.name].unit = array.stated_unit
     galaxies = GalaxyColumns(table, settings.get("columns"))
     found = {name: galaxies.find(name) for name in ("log_mstar", "sfr", "inclination")}
-    options = {name: v * (UNITS[name] or 1) for name, v in found.items() if v is not None}
+    options: dict[str, Any] = {
+        name: v * (UNITS[name] or 1) for name, v in found.items() if v is not None
+    }
     options |= {"unit": unit(), "bands": bands}
     if "mass_formed" not in settings:
         return Population.from_spectra(axis.data[:] * axis_unit(), light.data, **options)

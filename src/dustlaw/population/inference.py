@@ -27,6 +27,8 @@ from dustlaw.text import aligned
 from dustlaw.workers import available_cores, local_pool
 
 FORMAT_VERSION = 1
+SLOW_GENERATIONS = 3  # one alone may be the climb off the plateau where no galaxy is selected
+STRICTLY_BELOW = 1 - 1e-9  # or the median would never leave that plateau
 
 
 class Distance:
@@ -163,8 +165,8 @@ def run_abc(
     survey_volume: u.Quantity | None = None,
     priors: Mapping[str, Any] | None = None,
     particles: int = 500,
-    generations: int = 40,
-    min_acceptance: float = 0.05,
+    generations: int = 60,
+    min_acceptance: float = 0.1,
     seed: int = 0,
     jobs: int | None = None,
     client: Any = None,
@@ -179,7 +181,7 @@ def run_abc(
     priors
         Replacements for Table 1's: ``(low, high)``, or a number to fix a parameter.
     generations, min_acceptance
-        Stop after this many generations, or after one that accepts a smaller fraction.
+        Stop after this many generations, or after three in a row that accept a smaller fraction.
     client
         A Dask client to run on, in place of ``jobs`` local processes.
     """
@@ -226,7 +228,8 @@ def run_abc(
             done = history.id is not None and history.n_populations
             if done:
                 posterior = _stored(history, fixed, out)
-                if done >= generations or posterior.generations["acceptance"][-1] < min_acceptance:
+                slow = posterior.generations["acceptance"][-SLOW_GENERATIONS:] < min_acceptance
+                if done >= generations or slow.sum() == SLOW_GENERATIONS:
                     return posterior
             abc = pyabc.ABCSMC(
                 sampling.model,
@@ -234,7 +237,9 @@ def run_abc(
                 sampling.statistic_as_distance,
                 population_size=particles,
                 eps=pyabc.MedianEpsilon(
-                    initial_epsilon="from_sample" if done else np.inf, weighted=False
+                    initial_epsilon="from_sample" if done else np.inf,
+                    weighted=False,
+                    median_multiplier=STRICTLY_BELOW,
                 ),
                 sampler=sampling.SeededSampler(run, workers, seed, progress),
             )

@@ -89,11 +89,13 @@ class CompressedLight:
     def _depth(dust: DustModel, wave_aa: Array, parameters: Array) -> Array:
         """Return (nodes, galaxies) optical depths, given rows of τ_V and the law's parameters."""
         tau_v, *shape = parameters
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             curve = dust.law.extended_formula(
                 wave_aa[:, None], *shape, conventions=dust.conventions
             )
-            return np.multiply(curve, tau_v, dtype=np.float32)
+            depth = np.multiply(curve, tau_v, dtype=np.float32)
+        depth[:, tau_v == 0] = 0  # even where the curve has overflowed
+        return depth
 
     @staticmethod
     def _escaping(tier: _Tier, shares: Array, depth: Array, out: Array) -> None:

@@ -1,6 +1,6 @@
 """A simulated population, ready for dust."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import astropy.units as u
@@ -14,7 +14,7 @@ from dustlaw.population.matching import delayed_weights, matching_histories
 from dustlaw.population.survey import PAPER_BANDS
 from dustlaw.priors import DustModel, prescription
 from dustlaw.priors.drawing import draw_dust, properties_needed
-from dustlaw.priors.relations import SIGMA_SFR_UNIT, check_log_mstar, check_z_gas
+from dustlaw.priors.relations import check_log_mstar, check_z_gas
 from dustlaw.progress import progress_bar
 from dustlaw.sed import Bands
 from dustlaw.sed.bands import C_AA_PER_S

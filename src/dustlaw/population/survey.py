@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 PAPER_BANDS = ("galex_FUV", "galex_NUV", "sdss_g0", "sdss_r0")
 PAPER_LIMITS = {"sdss_r0": -20.0, "galex_FUV": -13.5, "galex_NUV": -14.0}
-# The first edge, width and number of the bins of M_r, g - r and FUV - NUV. The widths are the paper's.
+# The first edge, width (the paper's) and number of the bins of M_r, g - r and FUV - NUV.
 BINS = np.array([[-24.0, 0.5, 8], [-0.25, 0.0625, 32], [-1.0, 0.25, 20]])
 NEIGHBOURS = 16  # the observed galaxies, nearest in M_r, whose errors a simulated one may take
 LOOKUP = (-30.0, 0.02, 1500)  # first M_r, step and size of the table that finds them
@@ -150,7 +150,7 @@ class Survey:
         return Observed(named, selected, np.array([r, g - r, fuv - nuv]))
 
     def observe(self, population: "Population", dust: Any, *, seed: int = 0) -> Observed:
-        """Put dust on a population, add noise and select. ``dust`` is as for `Population.attenuate`."""
+        """Put dust on a population as `Population.attenuate` does, add noise, and select."""
         for band in set(self.bands) - set(population.bands):
             raise InputError(f"The population lacks the band {band}; build it with bands=.")
         model = dust if isinstance(dust, DustModel) and dust.prior.sets_a_v else prescription(dust)

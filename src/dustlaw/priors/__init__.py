@@ -11,12 +11,13 @@ from dustlaw.priors.distributions import (
 )
 from dustlaw.priors.dust_model import DEFAULT_LAWS, DustModel, dust_model, dust_models, prescription
 from dustlaw.priors.eda import EDA
-from dustlaw.priors.law_file import load_law
 from dustlaw.priors.host import Host, Known
+from dustlaw.priors.law_file import load_law
 from dustlaw.priors.tng import MIXTURES, TNGPrior
 
 __all__ = [
     "DEFAULT_LAWS",
+    "EDA",
     "MIXTURES",
     "Distribution",
     "DustModel",
@@ -33,5 +34,4 @@ __all__ = [
     "dust_models",
     "load_law",
     "prescription",
-    "EDA",
 ]

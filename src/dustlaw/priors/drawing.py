@@ -9,6 +9,7 @@ from dustlaw.priors.distributions import Normal
 from dustlaw.priors.dust_model import DustModel
 from dustlaw.priors.host import Host, Known
 
+UNIT_NORMAL = Normal()
 STANDS_FOR = {"z_gas_latent": "z_gas", "radius_latent": "sigma_sfr"}
 
 
@@ -24,7 +25,9 @@ def draw_dust(
     """Return A_V, the law's parameters and ``cos_i``, which is isotropic wherever it is NaN."""
     size = len(properties["log_mstar"])
     values = {
-        name: rng.standard_normal(size) if prior == Normal() else prior.quantile(rng.random(size))
+        name: rng.standard_normal(size)
+        if prior == UNIT_NORMAL
+        else prior.quantile(rng.random(size))
         for name, prior in dust.prior.sampled(Known()).items()
         if name not in STANDS_FOR
     }

@@ -88,7 +88,7 @@ def _independent(law: Law, priors: Mapping[str, Any]) -> IndependentShape:
 
 
 def _identify(law: Any) -> tuple[str, Law, tuple[Relation, ...], dict[str, Any]]:
-    """Return a law's name, the law, its own relations, and the parameters that an instance fixes."""
+    """Return a law's name, the law, its own relations, and what an instance fixes."""
     if isinstance(law, LawFile):
         return law.name, law.law, law.relations, {}
     if isinstance(law, TabulatedLaw | FormulaLaw):

@@ -51,7 +51,9 @@ class BetaTransform:
     def _tabulate_masses(self, span: tuple[float, float]) -> None:
         prior, params = self._prior, self._prior.params
         joins = [z + side for z in MASS_FUNCTION_JOINS for side in (-1e-9, 1e-9)]
-        nodes = np.r_[np.expm1(np.linspace(*np.log1p(span), 1000)), joins, span[1] + 1e-6]
+        nodes = np.r_[
+            np.expm1(np.linspace(np.log1p(span[0]), np.log1p(span[1]), 1000)), joins, span[1] + 1e-6
+        ]
         self._redshifts = np.unique(np.clip(nodes, span[0], span[1] + 1e-6))
         grids, cdfs = [], []
         for redshift in self._redshifts:

@@ -15,7 +15,6 @@ from dustlaw.prospector.grid import tabulated_grid
 from dustlaw.prospector.history import DELAYED_TAU, PARAMETRIC, SSP, TAU, History
 from dustlaw.prospector.source import DUST_EMISSION, SCREEN
 from dustlaw.sed import TAU_PER_MAG, Bands, Screen, SedModel, Sources
-from dustlaw.sed.bands import spectrum_bands
 from dustlaw.sed.distance import Cosmos
 from dustlaw.sed.model import TEN_PARSECS_MPC, Span, maggies_per_luminosity
 

@@ -1,7 +1,6 @@
 """A Prospector source in which FSPS makes the light and dustlaw attenuates it."""
 
 import copy
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -151,7 +150,7 @@ class ScreenedSource:
         """
         population, nebular = self.ssp, self.setting("add_neb_emission")
         separate_lines = nebular and screen.dust1 > 0 and not self.setting("nebemlineinspec")
-        overrides: Mapping[str, Any] = DONE_HERE | {
+        overrides: dict[str, Any] = DONE_HERE | {
             "dust1": screen.dust1 if nebular else 0.0,
             "add_dust_emission": bool(separate_lines),
             "sigma_smooth": 0.0,

@@ -36,9 +36,7 @@ def stock_model(model_params: Any, sps: Any) -> tuple[Entries, Any]:
     if isinstance(model_params, list):
         model_params = {described["name"]: described for described in model_params}
     if not isinstance(model_params, Mapping):
-        raise InputError(
-            f"model_params must be the dictionary of parameters, not a {type(model_params).__name__}."
-        )
+        raise InputError(f"model_params must be a dictionary, not a {type(model_params).__name__}.")
     entries = {name: dict(described) for name, described in model_params.items()}
     swapped = isinstance(entries.get("dust_type", {}).get("init"), str)
     if swapped and not isinstance(sps, ScreenedSource):

@@ -1,8 +1,8 @@
 """From starlight to fluxes: the dust screen, energy balance, the IGM and filters."""
 
+from dustlaw.laws.extension import TAU_PER_MAG
 from dustlaw.sed.bands import Bands, filter_names, load_filter
 from dustlaw.sed.model import SedModel, Sources
-from dustlaw.laws.extension import TAU_PER_MAG
 from dustlaw.sed.screen import Screen, reemitted
 
 __all__ = [

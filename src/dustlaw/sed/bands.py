@@ -39,7 +39,6 @@ def load_filter(name: str) -> Any:
 
 @kernel
 def _response_below(cumulative: Array, position: float) -> float:
-    position = min(max(position, 0.0), STEPS - 1e-9)
     i = np.uint32(position)
     return cumulative[i] + (position - i) * (cumulative[i + np.uint32(1)] - cumulative[i])
 
@@ -49,8 +48,10 @@ def summed_response(
     cumulative: Array, start: float, per_step: float, low: float, high: float
 ) -> float:
     """Return a filter's response, integrated between two values of ln λ."""
-    below = _response_below(cumulative, (low - start) * per_step)
-    return _response_below(cumulative, (high - start) * per_step) - below
+    blue = min(max((low - start) * per_step, 0.0), STEPS - 1e-9)
+    red = min(max((high - start) * per_step, 0.0), STEPS - 1e-9)
+    between = _response_below(cumulative, red) - _response_below(cumulative, blue)
+    return between if red > blue and between > 1e-15 else 0.0  # rounding must not leak light
 
 
 @kernel
@@ -73,7 +74,7 @@ class Bands:
         self.span = np.log([[f.wavelength[0], f.wavelength[-1]] for f in self.filters])
         self.cumulative = np.empty((len(self.filters), STEPS + 1))
         for row, span, f in zip(self.cumulative, self.span, self.filters, strict=True):
-            wave_aa = np.exp(np.linspace(*span, STEPS + 1))
+            wave_aa = np.exp(np.linspace(span[0], span[1], STEPS + 1))
             row[:] = cumulative_trapezoid(
                 np.interp(wave_aa, f.wavelength, f.transmission), initial=0
             )

@@ -115,6 +115,6 @@ class GalaxyColumns:
         if (values := self.find(name)) is None:
             raise InputError(
                 f"The table needs a column {NEEDS[name]}. If it has another name, give that with "
-                f"--column {name}=NAME. Its columns are {', '.join(self._columns.table.colnames[:30])}."
+                f"--column {name}=NAME. It has {', '.join(self._columns.table.colnames[:30])}."
             )
         return values
