@@ -34,6 +34,8 @@ TEMPLATES = [
     "dirichlet_sfh", "logm_sfh", "alpha", "beta",
 ]  # fmt: skip
 PRIORS = ["sommovigo26:flat", "sommovigo26:tng-smc", "sommovigo26:tng-av", "g03_smcbar"]
+PRIORS += ["kriekconroy13:eda-tng", "kriekconroy13:eda-eagle-av"]
+PRIORS += [dustlaw.dust_model(Path(__file__).parents[1] / "data" / "law-v1.toml:relations")]
 
 
 def swapped_model(name, law="sommovigo26", known=None, **changes):

@@ -22,7 +22,9 @@ from dustlaw.tables import Columns, read_table
 from dustlaw.tables.galaxies import GalaxyColumns
 from dustlaw.text import aligned
 
-TRAINING, VALIDATION, MIN_GALAXIES = 2000, 4000, 100
+TRAINING, VALIDATION, MIN_GALAXIES = 20_000, 4000, 100
+TYPICAL, EXTREME = 1400, 400  # of the training rows, those that the search sees
+SYMBOLS = "pow,log,tanh"  # the paper's, and tanh for relations that level off
 SPANS_DECADES = ("sigma_sfr", "ssfr", "z_gas", "a_v")
 LEAST = 1e-5  # stands in for zero in a logarithm, as in the paper's clips
 CLOSE_ENOUGH = 0.005  # take the shortest formula whose R² is within this of the best
@@ -55,8 +57,7 @@ def _properties(table: Table, columns: Mapping[str, str] | None) -> dict[str, Ar
     found = {name: galaxies.find(name) for name in ("z_gas", "sigma_sfr", "inclination")}
     given = {name: values for name, values in found.items() if values is not None}
     host = Host(galaxies["log_mstar"], galaxies["sfr"], np.zeros(1))
-    properties = host_properties({"inclination": np.zeros(1)} | given, host)
-    return {n: v for n, v in properties.items() if n != "sin_i" or "inclination" in given}
+    return host_properties(given, host)
 
 
 def _usable_rows(table: Table, label: str, values: Mapping[str, Array]) -> Array:
@@ -68,6 +69,12 @@ def _usable_rows(table: Table, label: str, values: Mapping[str, Array]) -> Array
             raise InputError(f"The table has fits of {', '.join(laws)}, and none of {label}.")
         usable &= table[column] == label
     return np.flatnonzero(usable & (values["a_v"] > 0))
+
+
+def _searched_rows(inputs: Mapping[str, Array]) -> Array:
+    """Return typical rows, and those with extreme inputs, which hold much of the variance."""
+    distance = np.max([abs(v - v.mean()) / v.std() for v in inputs.values()], axis=0)
+    return np.union1d(np.arange(len(distance))[:TYPICAL], np.argsort(distance)[-EXTREME:])
 
 
 def _r_squared(predicted: Array, target: Array) -> float:
@@ -136,9 +143,10 @@ def derive_relations(
             (target[usable].min(), target[usable].max()),
         )
         candidates: list[Any] = []
-        for _, formula in search(
-            key, inputs, target[training], "pow,log", 20, budget, rng, progress
-        ):
+        seen = _searched_rows(inputs)
+        inputs = {n: v[seen] for n, v in inputs.items()}
+        front = search(key, inputs, target[training[seen]], SYMBOLS, 20, budget, rng, progress)
+        for _, formula in front:
             used = tuple(sorted((n, ranges[n]) for n in formula.names))
             relation = Relation(key, FittedMean(formula, used, sum(clip) / 2), 0.0, clip)
             predicted = relation.draw(known, 0.0)

@@ -16,9 +16,9 @@ FEW_POINTS = 150  # too few for contours
 
 def _span(values: Sequence[Array]) -> tuple[float, float]:
     finite = [column[np.isfinite(column)] for column in values]
-    ends = np.array([np.percentile(column, [0.5, 99.5]) for column in finite if len(column)])
+    ends = np.array([np.percentile(column, [1.5, 98.5]) for column in finite if len(column)])
     low, high = ends.min(), ends.max()
-    margin = 0.08 * (high - low) or 0.5
+    margin = 0.12 * (high - low) or 0.5
     return low - margin, high + margin
 
 
@@ -36,7 +36,7 @@ def contours(
     if inside.sum() < FEW_POINTS:
         axes.plot(x, y, ".", color=ink, ms=4)
     elif not (_varies(x) and _varies(y)):
-        axes.plot(*np.percentile([x, y], [2.5, 97.5], axis=1), color=ink, marker=".", ms=3)
+        axes.plot(*np.percentile([x, y], [2.5, 97.5], axis=1).T, color=ink, marker=".", ms=3)
     else:
         corner.hist2d(
             x, y, ax=axes, range=spans, weights=weights, color=ink, smooth=1.0, quiet=True,

@@ -17,6 +17,7 @@ EDGE_ON_AXIS_RATIO = 0.2
 Z_GAS_SCATTER_DEX = 0.17
 RADIUS_SCATTER_DEX = 0.18
 TNG_REDSHIFT = 0.07
+ORIENTATIONS = {"cos_i", "inclination", "axis_ratio"}
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,8 @@ def host_properties(values: Mapping[str, Array], host: Host) -> dict[str, Array]
         "log_mstar": host.log_mstar,
         "ssfr": host.sfr * np.exp(LN_10 * (9 - host.log_mstar)),
     }
-    properties["sin_i"] = np.sqrt(1 - cos_inclination(values) ** 2)
+    if not ORIENTATIONS.isdisjoint(values):
+        properties["sin_i"] = np.sqrt(1 - cos_inclination(values) ** 2)
 
     if "z_gas_latent" in values:
         scatter = Z_GAS_SCATTER_DEX * values["z_gas_latent"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from dustlaw.arrays import Array
 from dustlaw.priors.distributions import Distribution, Normal, Uniform
-from dustlaw.priors.host import Host, Known, host_properties
+from dustlaw.priors.host import ORIENTATIONS, Host, Known, host_properties
 from dustlaw.priors.relations import Relation, follow
 from dustlaw.priors.tng import MIXTURES, tng_relations
 
@@ -101,7 +101,10 @@ class RelationShape:
         used = {name for r in self._drawn for name in r.mean.expression.names}  # type: ignore[attr-defined]
         z_gas = "z_gas" in used and ("z_gas" in known.measured or not host_has_z_gas)
         priors: dict[str, Distribution] = {f"{r.name}_latent": Normal() for r in self._drawn}
-        return priors | known.priors(radius="sigma_sfr" in used, z_gas=z_gas)
+        host = known.priors(radius="sigma_sfr" in used, z_gas=z_gas)
+        if "sin_i" not in used and not self.sets_a_v:
+            host = {name: prior for name, prior in host.items() if name not in ORIENTATIONS}
+        return priors | host
 
     def derive(self, values: Mapping[str, Array], host: Host) -> dict[str, Array]:
         return _followed(self.relations, values, host, self.sets_a_v)

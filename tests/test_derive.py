@@ -1,0 +1,68 @@
+"""The dimension of a library, a formula for it, and relations for its parameters."""
+
+import numpy as np
+import pytest
+from astropy.table import Table
+from families import WAVE_AA, family, relation_scores
+from needs import need
+
+from dustlaw import load_law
+from dustlaw.cli import main
+from dustlaw.curves import assign
+from dustlaw.derive import derive_law, dimension
+from dustlaw.derive.split import split_by_galaxy
+from dustlaw.priors.law_file import read_law_file
+
+
+def write(library, path):
+    curves = Table(library.normalised()[0], names=[f"A_{wave:.2f}" for wave in WAVE_AA])
+    curves["galaxy_id"] = library.table["galaxy_id"]
+    curves.write(path)
+    return str(path)
+
+
+def test_a_galaxy_is_never_on_both_sides():
+    table = Table({"galaxy_id": np.arange(1000) // 7})
+    training, validation, _ = split_by_galaxy(table, np.arange(1000), None, 0)
+    assert len(training) + len(validation) == 1000
+    assert not set(table["galaxy_id"][training]) & set(table["galaxy_id"][validation])
+
+
+def test_the_command_finds_three_where_pca_needs_more(tmp_path, capsys):
+    need("jax", "optax")
+    path = write(family("3, Li", 2000), tmp_path / "curves.csv")
+    assert main(["dimension", path, "--out", str(tmp_path)]) == 0
+    assert capsys.readouterr().out.splitlines()[-1] == "dimension: 3"
+    errors = Table.read(tmp_path / "errors.ecsv")
+    assert errors["mse"][3] == pytest.approx(0.01**2 * 46 / 50, rel=0.08)  # the noise that is left
+    assert errors["pca_mse"][3] > 2 * errors["mse"][3]
+    assert len(Table.read(tmp_path / "latents.ecsv")) == 2000
+
+
+def test_a_small_library_gets_no_number(tmp_path, capsys):
+    assert main(["dimension", write(family("2, Noll", 47), tmp_path / "curves.csv")]) == 0
+    assert capsys.readouterr().out.startswith("dimension: undetermined (too small to tell")
+
+
+def test_a_one_parameter_family_gets_its_formula(tmp_path):
+    need("jax", "optax", "pyoperon")
+    library = family("1, power law", 1000)
+    assert (found := dimension(library)).dimension == 1
+    search = derive_law(library, "mine", found=found, rounds=1)
+    scores = dict(zip(search.scores["law"], search.scores["median_rmse"], strict=True))
+    assert scores["mine"] < 1.1 * scores["powerlaw"]
+    search.law.write(path := tmp_path / "mine.toml")
+    law = load_law(path)
+    assert law.formula(5542.0, np.linspace(*law.flat_prior["p1"])) == pytest.approx(1, abs=1e-9)
+    assert read_law_file(path) == search.law
+
+
+def test_relations_come_close_to_the_true_ones(shared_data, tmp_path):
+    need("pyoperon")
+    found, true = relation_scores(shared_data, rounds=2)
+    assert np.all(found.scores["validation_r2"] > np.array(true) - 0.05)
+    assert found.scores["scatter"][0] == pytest.approx(0.221, rel=0.08)
+    found.law.write(path := tmp_path / "relations.toml")
+    ours, theirs = (assign(shared_data / "tng" / "tng50.csv", dust) for dust in (path, "tng-mw"))
+    for name in ("a_v", "b3", "b0"):
+        assert np.median(ours[name]) == pytest.approx(np.median(theirs[name]), rel=0.1)
