@@ -66,6 +66,22 @@ def test_text_as_people_save_it(retype, tmp_path):
     np.testing.assert_allclose(read_catalogue(path, flux_unit="uJy")["007"].maggies, MAGGIES)
 
 
+@pytest.mark.parametrize(
+    ("retype", "message"),
+    [
+        (lambda head, row: [head, ",," + "uJy," * 7 + "uJy", row], "if it holds units"),
+        (lambda head, row: [head, row, row.replace("007", "Total")], "not data"),
+        (lambda head, row: [head, row, row[:12]], "this row has"),
+        (lambda head, row: [], "empty"),
+    ],
+)
+def test_rows_that_are_not_galaxies_are_named(retype, message, tmp_path):
+    table_of().write(path := tmp_path / "t.csv")
+    path.write_text("\n".join(retype(*path.read_text().split())))
+    with pytest.raises(InputError, match=message):
+        read_catalogue(path, flux_unit="uJy")
+
+
 def test_every_unit():
     vega = AB + [load_filter(band).ab_to_vega for band in BANDS]
     assert vega[3] - AB[3] == pytest.approx(-0.91, abs=0.03)  # Blanton & Roweis (2007), Table 1

@@ -1,5 +1,7 @@
 """The main job, on one real galaxy."""
 
+from pathlib import Path
+
 import astropy.units as u
 import h5py
 import numpy as np
@@ -56,6 +58,18 @@ def test_a_seed_repeats_a_run_and_its_file_loads_whole(quick, tmp_path):
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(InputError, match="cannot be read"):
         dustlaw.load(tmp_path)
+
+
+def test_results_of_format_version_1_still_open():
+    """Never regenerate this folder: it stands for what users have stored."""
+    folder = Path(__file__).parent / "data" / "results-v1"
+    fit = dustlaw.load(folder)["sommovigo26"]
+    assert fit.ln_z == dustlaw.Study(folder).table["ln_z"][0] == 130.51388234329843
+    assert (len(fit.samples), fit.samples["a_v"][0]) == (31, 0.17795841769163076)
+    assert fit.photometry.filters[0] == "galex_FUV"
+    assert fit.model_maggies.shape == (25, 10)
+    assert fit.curves["posterior"].shape == (5, 160)
+    assert fit.settings["seed"] == 0
 
 
 def test_a_galaxys_evidence_matches_quadrature():

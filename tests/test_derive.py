@@ -47,7 +47,8 @@ def test_a_small_library_gets_no_number(tmp_path, capsys):
 def test_a_one_parameter_family_gets_its_formula(tmp_path):
     need("jax", "optax", "pyoperon")
     library = family("1, power law", 1000)
-    assert (found := dimension(library)).dimension == 1
+    found = dimension(library)
+    assert found.dimension == 1
     search = derive_law(library, "mine", found=found, rounds=1)
     scores = dict(zip(search.scores["law"], search.scores["median_rmse"], strict=True))
     assert scores["mine"] < 1.1 * scores["powerlaw"]

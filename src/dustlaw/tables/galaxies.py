@@ -81,9 +81,11 @@ class GalaxyColumns:
         """Blank the odd impossible value, but refuse a column that is mostly so."""
         low, high = LIMITS.get(name.replace("z_star", "z_gas"), (0, 1e300))
         possible = (values >= low) & (values <= high)
-        if np.count_nonzero(values > high) > 0.1 * len(values) or not possible.any():
+        if not (finite := np.isfinite(values)).any():
+            raise InputError(f"The column for {name} holds no numbers.")
+        if np.count_nonzero(finite & (values > high)) > 0.1 * len(values) or not possible.any():
             if name.startswith("z_"):
-                check_z_gas(values[np.isfinite(values)], name)
+                check_z_gas(values[finite], name)
             if name == "log_mstar":
                 check_log_mstar(values)
             raise InputError(f"{name} must be between {low:g} and {high:g}; is its unit right?")

@@ -27,7 +27,8 @@ MISSING_TEXT = (
     "None",
 )
 LINES_TO_INSPECT = 500
-EMPTY_ROW = re.compile(r'[\s,;|"]*$|[-=+|\s]{4,}$')
+SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average", "median"}
+EMPTY_ROW = re.compile(r'[\s,;|"]*$|[-=+|\s]{4,}$|```')
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$|[-+]?(nan|inf)$", re.IGNORECASE)
 COMMA_NUMBER = re.compile(r"(?<![\w.,])([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)(?![\w.,])")
 POINT_NUMBER = re.compile(r"(?<![\w.,])\d+\.\d")
@@ -81,6 +82,16 @@ def _with_decimal_points(body: str) -> str:
     return COMMA_NUMBER.sub(r"\1.\2", body)
 
 
+def _refuse_rows_that_are_not_data(rows: list[str], separator: str) -> None:
+    first, last = _cells(rows[0], separator), _cells(rows[-1], separator)
+    if not any(map(NUMBER.match, first)):
+        raise InputError(
+            f"the row below the header has no numbers; if it holds units, delete it: {rows[0][:80]!r}"
+        )
+    if len(rows) > 1 and last[0].lower().rstrip(":") in SUMMARY_ROWS:
+        raise InputError(f"the last row is a {last[0]!r}, not data; delete it.")
+
+
 def parse_text(text: str, text_columns: Collection[str]) -> Table:
     """Parse a table with any common separator, below any title and around any empty rows."""
     lines = [line for line in text.split("\n") if not EMPTY_ROW.match(line)]
@@ -100,6 +111,7 @@ def parse_text(text: str, text_columns: Collection[str]) -> Table:
     ]
     if not rows:
         raise InputError("there are no rows below the header.")
+    _refuse_rows_that_are_not_data(rows, separator)
     body = "\n".join(rows)
     if separator == " ":
         body = body.replace("\t", " ")
