@@ -16,7 +16,8 @@ def join(folder):
     photometry = read_table(folder / "GOODSN_td_shivaei.cat")
     redshifts = read_table(folder / "GOODSN_td_shivaei.dat", text_columns=["phot_id"])
     redshifts.rename_column("phot_id", "id")
-    return astropy.table.join(photometry, redshifts["id", "z_best"], keys="id")
+    joined = astropy.table.join(photometry, redshifts["id", "z_best"], keys="id")
+    return astropy.table.unique(joined, keys="id")  # both files list two galaxies twice
 
 
 if __name__ == "__main__":

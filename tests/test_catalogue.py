@@ -180,7 +180,7 @@ def test_3dhst(shared_data, examples):
     table = join(shared_data / "catalogues" / "3dhst_goodsn")
     catalogue = read_catalogue(table, examples / "goodsn.toml")
     galaxies = [catalogue[id] for id in catalogue]
-    assert len(galaxies) == 96
+    assert len(galaxies) == 94
     lowest = min(np.min(galaxy.maggies / galaxy.errors) for galaxy in galaxies)
     assert -6 < lowest < 0  # negative fluxes stay, and -99 does not
     f160w = [f.name for f in galaxies[0].filters].index("wfc3_ir_f160w")

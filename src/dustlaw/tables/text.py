@@ -86,7 +86,7 @@ def _refuse_rows_that_are_not_data(rows: list[str], separator: str) -> None:
     first, last = _cells(rows[0], separator), _cells(rows[-1], separator)
     if not any(map(NUMBER.match, first)):
         raise InputError(
-            f"the row below the header has no numbers; if it holds units, delete it: {rows[0][:80]!r}"
+            f"the first row has no numbers; if it holds units, delete it: {rows[0][:80]!r}"
         )
     if len(rows) > 1 and last[0].lower().rstrip(":") in SUMMARY_ROWS:
         raise InputError(f"the last row is a {last[0]!r}, not data; delete it.")
