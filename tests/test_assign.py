@@ -82,12 +82,33 @@ def test_bad_rows_are_flagged_and_leave_the_others_alone():
         ({"log_mstar": 2e10}, "log10"),
         ({"inclination": 1.0}, "inclination has no unit"),
         ({"log_mstar": None, "mstar": 10.3}, "mstar has no unit"),
+        ({"sfr": np.linspace(-1, 1, 20)}, "logarithm"),
+        ({"z_gas": 2 * u.percent}, "plain number"),
         ({"r_star_kpc": None}, "needs a column sigma_sfr"),
     ],
 )
 def test_doubtful_columns_are_refused(changes, message):
     with pytest.raises(InputError, match=message):
-        assign(catalogue(5, **changes))
+        assign(catalogue(20, **changes))
+
+
+def test_a_named_column_beats_one_with_a_default_name():
+    table = catalogue(5, M30=1e11 * u.Msun, s100=0.5 / u.Gyr, R=1 * u.kpc, sigma_sfr=9.0)
+    found = assign(table, columns={"mstar": "M30", "ssfr": "s100", "radius": "R"})
+    expected = assign(catalogue(5, log_mstar=11, sfr=50, r_star_kpc=1))
+    np.testing.assert_allclose(found["b3"], expected["b3"])
+
+
+def test_missing_cells_stay_missing_in_hdf5_and_old_curves_stay_apart(tmp_path):
+    (path := tmp_path / "g.csv").write_text("log_mstar,sfr,group,A_1000\n10,1,4,0.3\n10,,,0.2\n")
+    out = tmp_path / "dust.hdf5"
+    assert (
+        main(["assign", str(path), "--dust", "eda-tng", "--angstroms", "1500", "--out", str(out)])
+        == 0
+    )
+    found = Table.read(out)
+    assert np.isnan(tuple(found[1]["sfr", "group"])).all()
+    assert [name for name in found.colnames if "A_" in name] == ["input_A_1000", "A_1500"]
 
 
 def test_the_command_on_the_papers_catalogue(shared_data, tmp_path, monkeypatch):

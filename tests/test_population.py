@@ -177,6 +177,7 @@ def test_noise_selection_and_densities(population):
             "cover galex",
         ),
         (lambda: Population.from_histories(log_mstar=[10], metallicity=0.02, sfr=[1]), "no unit"),
+        (lambda: Population.from_histories(**mock.properties(2), metallicity=[0.02, 0]), "no gas"),
         (
             lambda: Survey(Table({n + e: [17.0] for n in PAPER_BANDS for e in ("", "_err")})),
             "absolute",

@@ -87,6 +87,8 @@ def test_a_second_swap_replaces_the_first():
     assert twice.keys() == use_law(params, sps, "kriekconroy13")[0].keys()
     assert twice["dust2"]["isfree"]
     assert twice["dust_delta"]["prior"] is params["dust_index"]["prior"]
+    flat, _ = use_law(params, sps, "kriekconroy13:flat")
+    assert flat["dust_delta"]["prior"].bounds() == (-1.2, 0.4)
 
 
 def test_a_model_and_a_source_that_do_not_belong_together_fail_loudly():

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from functools import partial
 from pathlib import Path
 
 import astropy.units as u
@@ -154,6 +155,29 @@ def test_a_rerun_reuses_results_and_a_changed_prior_is_refused(small, quick, tmp
     assert sum(first["sommovigo26"].mixture_probabilities().values()) == pytest.approx(1)
     with pytest.raises(InputError, match="differs in: model"):
         compare(obs, params | {"dust2": stock.free(0, 1)}, stock.source_for(params), **options)
+
+
+def test_an_edited_function_is_noticed_and_sps_is_left_as_it_was(small, quick, tmp_path):
+    params, obs, _ = small
+    sps = stock.source_for(params)
+
+    def run(ratio):
+        tie = stock.fixed(0.0) | {"depends_on": partial(own_tie, dust1_fraction=ratio)}
+        model = params | {"dust1": tie, "const": stock.fixed(0.2)}
+        return compare(obs, model, sps, "calzetti00", sampler=quick, out=tmp_path).best
+
+    assert run(1.0).seconds == run(1.0).seconds
+    assert sps.ssp.params["const"] == 0
+    with pytest.raises(InputError, match="differs in: model"):
+        run(2.0)
+
+
+def test_edits_to_a_swapped_law_are_not_dropped_silently(small):
+    params, obs, _ = small
+    swapped, sps = use_law(params, stock.source_for(params), "noll09")
+    swapped["dust_bump"]["isfree"] = False
+    with pytest.raises(InputError, match="dust_bump was changed"):
+        compare(obs, swapped, sps, "noll09")
 
 
 def test_a_fit_with_a_spectrum_says_why_it_is_slow_and_resumes(

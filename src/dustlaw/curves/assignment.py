@@ -9,6 +9,7 @@ import numpy as np
 from astropy.table import Column, Table
 
 from dustlaw.arrays import Array, angstroms
+from dustlaw.curves.library import CURVE_COLUMN
 from dustlaw.errors import InputError
 from dustlaw.flags import flag_column
 from dustlaw.laws import Sommovigo26
@@ -114,7 +115,10 @@ class Assignment:
             Column(v, n, unit=u.mag if n in in_magnitudes else None, copy=False)
             for n, v in added.items()
         ]
-        return beside(self.table[rows], Table(columns, copy=False))
+        given = self.table[rows]
+        for name in filter(CURVE_COLUMN.fullmatch, given.colnames):  # or they would join our curve
+            given.rename_column(name, f"input_{name}")
+        return beside(given, Table(columns, copy=False))
 
     def parts(self, jobs: int | None, progress: bool) -> Iterator[Table]:
         """Yield the result a part at a time."""

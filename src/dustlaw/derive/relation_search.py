@@ -64,8 +64,8 @@ def _usable_rows(table: Table, label: str, values: Mapping[str, Array]) -> Array
     usable, columns = np.all(np.isfinite(list(values.values())), axis=0), Columns(table)
     if column := columns.find("flags"):
         usable &= np.isin(np.ma.filled(table[column].astype(str), ""), ["", "outside_tng"])
-    if (column := columns.find("law")) and len(laws := np.unique(table[column])) > 1:
-        if label not in laws:
+    if column := columns.find("law"):
+        if label not in (laws := np.unique(table[column]).astype(str)):
             raise InputError(f"The table has fits of {', '.join(laws)}, and none of {label}.")
         usable &= table[column] == label
     return np.flatnonzero(usable & (values["a_v"] > 0))

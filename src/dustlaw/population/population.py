@@ -135,6 +135,8 @@ class Population:
                 f"mass_formed has shape {shape}, not (galaxies, {len(logzsol)} metallicities, "
                 f"{len(ages_yr)} ages)."
             )
+        if ages_yr.min() > SFR_WINDOW_YR and "sfr" not in properties:
+            raise InputError("No age bin is younger than 100 Myr, so give the sfr.")
         if ages_yr.max() > 2e10:
             raise InputError(f"The ages reach {ages_yr.max():.3g} yr. Is their unit right?")
         given, compressor = (
@@ -221,7 +223,12 @@ class Population:
 
         grid, chosen, size = grid or bundled_grid(), Bands(bands), np.size(log_mstar)
         given = _properties(properties | {"log_mstar": np.ravel(log_mstar)}, size)
-        logzsol = _logzsol(_properties({"z_gas": metallicity}, size)["z_gas"], grid)
+        logzsol = _logzsol(stellar_z := _properties({"z_gas": metallicity}, size)["z_gas"], grid)
+        if not stellar_z.all():
+            raise InputError(
+                f"Galaxy {np.argmin(stellar_z)} has a metallicity of 0, as one with no gas may. "
+                "Give the stars' own (in a table, z_star)."
+            )
         mstar = 10 ** given["log_mstar"]
         if not (age is None) == (tau is None) == ("sfr" in given):
             raise InputError("Give either sfr, or both age and tau.")

@@ -33,6 +33,7 @@ class DustModel:
     law: Law
     prior: ShapePrior
     conventions: Conventions = field(default_factory=Conventions)
+    prior_chosen: bool = False  # by the user, as against being the law's default
 
     def curve(self, wave_aa: Array, parameters: Mapping[str, Number]) -> Array:
         """Return A/A_V, of shape (samples, wavelengths) where the parameters are arrays."""
@@ -139,8 +140,9 @@ def dust_model(
     label = label or (f"{name}:{prior_key}" if prior_key else name)
     choices = _relation_priors(law, relations)
     default = next((key for key in ("relations", "tng") if key in choices and not priors), "flat")
+    chosen = bool(prior_key or priors)
     if (prior_key := prior_key or default) == "flat":
-        return DustModel(label, law, _independent(law, priors))
+        return DustModel(label, law, _independent(law, priors), prior_chosen=chosen)
     if prior_key not in choices:
         raise unknown(f"prior for {name}", prior_key, ["flat", *choices])
     if priors:

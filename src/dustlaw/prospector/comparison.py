@@ -1,14 +1,11 @@
 """Comparing laws for a user's own Prospector model."""
 
-import inspect
 import sys
 from collections.abc import Mapping
-from importlib.metadata import version
 from os import PathLike
 from typing import Any
 
 import numpy as np
-from prospect.models.priors import Prior
 from prospect.models.sedmodel import SpecModel
 
 from dustlaw.api import fit_each_law
@@ -21,55 +18,23 @@ from dustlaw.laws.extension import NIR_INDEX
 from dustlaw.priors import DEFAULT_LAWS, DustModel, Known, dust_models
 from dustlaw.prospector.compiled_route import CompiledProblem, NotCompilable
 from dustlaw.prospector.direct import DirectProblem
-from dustlaw.prospector.home import data_fingerprint
+from dustlaw.prospector.fortran import restoring
 from dustlaw.prospector.observations import Observations
 from dustlaw.prospector.posterior_file import write_posterior
-from dustlaw.prospector.swap import FSPS_CURVE, Entries, stock_model, swap
+from dustlaw.prospector.settings import describe_entry, describe_model
+from dustlaw.prospector.source import ScreenedSource
+from dustlaw.prospector.swap import is_swapped, stock_model, swap
 
 
-def _plain(value: Any) -> Any:
-    """Return a setting as JSON that is the same in every process, and changes when it does."""
-    if isinstance(value, Prior):
-        return [type(value).__name__, _plain(getattr(value, "wrapped", value.params))]
-    if isinstance(value, Mapping):
-        return {str(key): _plain(part) for key, part in value.items()}
-    if inspect.isfunction(value):
-        constants = [c for c in value.__code__.co_consts if isinstance(c, int | float)]
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        code = [value.__code__.co_code.hex(), constants, [c for c in cells if np.isscalar(c)]]
-        stock = value.__module__.startswith("prospect.")
-        return value.__qualname__ if stock else [value.__qualname__, repr(code)]
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    if value is None or isinstance(value, str | int | float):
-        return value
-    return type(value).__name__ if type(value).__repr__ is object.__repr__ else repr(value)
-
-
-def _describe(entries: Entries, problem: DirectProblem, known: Known) -> dict[str, Any]:
-    """Return all that the laws share and the evidence depends on."""
-    source, parameters = problem.source, {}
-    for name, described in entries.items():
-        deciding = "prior" if described.get("isfree") else "init"
-        parameters[name] = _plain(described.get("depends_on") or described.get(deciding))
-    set_per_call = {*entries, *FSPS_CURVE, *(("sfh", "tage") if source.tabular else ())}
-    unset = [name for name in source.ssp.params.all_params if name not in set_per_call]
-    noise = [
-        [type(n).__name__, [[type(k).__name__, _plain(k.param_alias)] for k in n.kernels]]
-        for n in problem.observations.noise_models()
-        if n is not None
-    ]
-    return {
-        "classes": [type(problem.model).__name__, type(source.stock).__name__],
-        "parameters": parameters,
-        "fsps": {name: float(source.setting(name)) for name in unset},
-        "fsps_data": data_fingerprint(),
-        "noise": noise,
-        "known": repr(known),
-        "versions": {package: version(package) for package in ("astro-prospector", "fsps")},
-    }
+def _refuse_edited_law(model_params: Any, sps: Any) -> None:
+    """`compare` swaps each law in afresh, which would undo edits made since `use_law`."""
+    if isinstance(model_params, Mapping) and is_swapped(model_params):
+        for name, entry in sps.added.items():
+            if describe_entry(model_params.get(name, entry)) != describe_entry(entry):
+                raise InputError(
+                    f"{name} was changed after use_law, and compare would not keep that. Pass the "
+                    "stock model, and give the law's priors with dustlaw.dust_model(law, priors)."
+                )
 
 
 def _compiled(direct: Mapping[str, DirectProblem], progress: bool) -> dict[str, CompiledProblem]:
@@ -126,16 +91,16 @@ def compare(
     entries, stock = stock_model(model_params, sps)
     if np.any(entries.get("mass_units", {}).get("init") == "mstar"):
         raise InputError("mass_units = 'mstar' is not supported; give the mass formed.")
-    observations, known, sampler = Observations(obs, noise), known or Known(), sampler or Sampler()
+    _refuse_edited_law(model_params, sps)
+    known = known or (sps.known if isinstance(sps, ScreenedSource) else Known())
+    observations, sampler = Observations(obs, noise), sampler or Sampler()
     direct = {}
     for dust in dust_models(laws, Conventions(nir_index, fsps_rounding=True)):
         swapped, source = swap(entries, stock, dust, known)
         direct[dust.label] = DirectProblem(model_class(swapped), source, observations)
-    fast = _compiled(direct, progress) if compiled else {}
-    inputs = {
+    inputs: dict[str, Any] = {
         "data": observations.fingerprint,
-        "model": _describe(entries, next(iter(direct.values())), known),
-        "route": "compiled" if fast else "prospector",
+        "model": describe_model(entries, next(iter(direct.values())), known),
     }
 
     def fit(dust: DustModel, update: Progress) -> Fit:
@@ -149,4 +114,7 @@ def compare(
         return result
 
     dusts = [problem.dust for problem in direct.values()]
-    return fit_each_law(str(id), dusts, fit, inputs, sampler, seed, out, progress)
+    with restoring(stock.ssp, stock.ssp.params.all_params):  # or the next model would inherit these
+        fast = _compiled(direct, progress) if compiled else {}
+        inputs["route"] = "compiled" if fast else "prospector"
+        return fit_each_law(str(id), dusts, fit, inputs, sampler, seed, out, progress)

@@ -9,7 +9,7 @@ from prospect.sources import CSPSpecBasis, FastStepBasis
 from dustlaw.arrays import Array
 from dustlaw.errors import InputError
 from dustlaw.laws import Calzetti00, KriekConroy13, Law, PowerLaw
-from dustlaw.priors import DustModel
+from dustlaw.priors import DustModel, Known
 from dustlaw.prospector import emission, fortran
 from dustlaw.prospector.home import libraries
 from dustlaw.sed import Screen, reemitted
@@ -52,7 +52,8 @@ class ScreenedSource:
         self.params = dict(source.params)
         self.tabular = isinstance(source, FastStepBasis)
         self.absorbed_luminosity = np.nan
-        self.added: tuple[str, ...] = ()  # entries of model_params, to undo a swap
+        self.known = Known()
+        self.added: dict[str, Any] = {}  # entries of model_params, to undo a swap
         self.removed: dict[str, Any] = {}
         self._inner = copy.copy(source)  # shares the population, and so its computed stars
         self._inner.params = {}

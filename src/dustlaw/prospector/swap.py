@@ -31,6 +31,11 @@ class _OwnIndex(IndependentShape):
         return "the model's own dust_index"
 
 
+def is_swapped(model_params: Mapping[str, Any]) -> bool:
+    """Return whether these parameters came from `use_law`."""
+    return isinstance(model_params.get("dust_type", {}).get("init"), str)
+
+
 def stock_model(model_params: Any, sps: Any) -> tuple[Entries, Any]:
     """Return a copy of the parameters, and the source, as they were before any swap."""
     if isinstance(model_params, list):
@@ -38,7 +43,7 @@ def stock_model(model_params: Any, sps: Any) -> tuple[Entries, Any]:
     if not isinstance(model_params, Mapping):
         raise InputError(f"model_params must be a dictionary, not a {type(model_params).__name__}.")
     entries = {name: dict(described) for name, described in model_params.items()}
-    swapped = isinstance(entries.get("dust_type", {}).get("init"), str)
+    swapped = is_swapped(entries)
     if swapped and not isinstance(sps, ScreenedSource):
         raise InputError("These model_params came from use_law; pass the sps that came with them.")
     if swapped:
@@ -47,7 +52,7 @@ def stock_model(model_params: Any, sps: Any) -> tuple[Entries, Any]:
     return entries, sps.stock if isinstance(sps, ScreenedSource) else sps
 
 
-def _in_dependency_order(entries: Entries) -> Entries:
+def in_dependency_order(entries: Entries) -> Entries:
     """Put each dependant after its inputs, since Prospector 1 updates them in a single pass."""
     ordered = {name: e for name, e in entries.items() if not e.get("depends_on")}
     visited = set(ordered)
@@ -106,7 +111,7 @@ def swap(entries: Entries, stock: Any, dust: DustModel, known: Known) -> tuple[E
         "dust_index" in entries
         and FSPS_DUST_TYPES.get(dust.law) == source.setting("dust_type")
         and dust.law.param_names
-        and dust.prior == dust_model(dust.law).prior
+        and not dust.prior_chosen
     ):
         source.dust = replace(dust, prior=_OwnIndex({}))
         added = {"dust_delta": entries["dust_index"] | {"name": "dust_delta"}}
@@ -124,8 +129,8 @@ def swap(entries: Entries, stock: Any, dust: DustModel, known: Known) -> tuple[E
         for gone in set(needs) & set(FSPS_CURVE) & entries.keys():
             raise InputError(f"{name} depends on {gone}, which {dust.label} replaces.")
     added["dust_type"] = {"N": 1, "isfree": False, "init": dust_type_marker(dust)}
-    source.added = tuple(added)
-    return _in_dependency_order({n: dict(e) for n, e in (kept | added).items()}), source
+    source.added, source.known = added, known
+    return in_dependency_order({n: dict(e) for n, e in (kept | added).items()}), source
 
 
 def use_law(
@@ -138,8 +143,8 @@ def use_law(
 ) -> tuple[Entries, Any]:
     """Return a Prospector model's parameters and source with another law for the diffuse dust.
 
-    The amplitude stays ``dust2``; the law's own parameters are ``dust_<name>``. The arguments
-    are left as they are. Call this once ``model_params`` is otherwise complete.
+    The amplitude stays ``dust2``; the law's own parameters are ``dust_<name>``. Call this once
+    ``model_params`` is otherwise complete. It is copied; the new source shares ``sps.ssp``.
 
     Parameters
     ----------

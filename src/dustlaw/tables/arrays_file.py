@@ -9,6 +9,7 @@ from typing import Any
 import astropy.units as u
 import numpy as np
 from astropy.io import fits
+from astropy.table import Table
 
 from dustlaw.errors import InputError
 from dustlaw.tables.columns import parse_unit
@@ -50,7 +51,8 @@ def _from_hdf5(file: Any) -> Iterator[Stored]:
         if not hasattr(dataset, "dtype") or "__table_column_meta__" in name:
             continue
         if dataset.dtype.names:
-            yield from (Stored(field, dataset[field], None) for field in dataset.dtype.names)
+            columns = Table.read(file, path=name, format="hdf5").itercols()
+            yield from (Stored(c.name, np.asarray(c), c.unit and str(c.unit)) for c in columns)
             continue
         stated = [value for key, value in dataset.attrs.items() if key.lower() in ("unit", "units")]
         yield Stored(name, dataset, np.asarray(stated[0]).astype(str).item() if stated else None)
@@ -72,6 +74,10 @@ def stored_arrays(path: Path) -> Iterator[dict[str, Stored]]:
     is_hdf5 = binary_format(path) == "hdf5"
     try:
         with h5py.File(path, "r", locking=False) if is_hdf5 else fits.open(path) as file:
-            yield {array.name: array for array in (_from_hdf5 if is_hdf5 else _from_fits)(file)}
+            arrays: dict[str, Stored] = {}
+            for array in (_from_hdf5 if is_hdf5 else _from_fits)(file):
+                if arrays.setdefault(array.name, array) is not array:
+                    raise InputError(f"{path} has more than one {array.name}; split it.")
+            yield arrays
     except (OSError, TypeError) as error:
         raise InputError(f"{path} cannot be read; is it complete? {error}") from None

@@ -34,6 +34,9 @@ DEFINED = {
 # The TNG catalogues published with Sommovigo et al. (2026), known by their whole header.
 PAPER_HEADER = {"mstar", "gas_mass", "sfr", "sfr_compact", "gas_z", "rstar", "rgas"}
 PAPER_COLUMNS = {"log_mstar": "mstar", "z_gas": "gas_Z", "radius": "rstar:kpc"}
+ALTERNATIVES = {"log_mstar": "mstar", "sfr": "ssfr", "sigma_sfr": "radius"}
+PLAIN_UNITS = {"log_mstar": ("", "dex", "solMass", "dex(solMass)", "log(solMass)")}
+MAX_MARKERS = 5  # different negative values that may stand for no data
 LIMITS = {"log_mstar": (1, 15), "inclination": (0, 180), "z_gas": (0, MAX_Z_GAS)}
 NEEDS = {
     "log_mstar": "log_mstar, or mstar with a unit",
@@ -56,10 +59,18 @@ class GalaxyColumns:
         for name in self._given.keys() - UNITS.keys():
             raise unknown("galaxy property", name, UNITS)
         if {name.lower() for name in table.colnames} >= PAPER_HEADER:
-            self._given = PAPER_COLUMNS | self._given
+            theirs = {
+                n: c for n, c in PAPER_COLUMNS.items() if ALTERNATIVES.get(n) not in self._given
+            }
+            self._given = theirs | self._given
+        self._superseded = {
+            name for name, other in ALTERNATIVES.items() if other in (columns or {})
+        } - self._given.keys()
 
     def _read(self, name: str) -> Array | None:
         columns, defined, unit = self._columns, DEFINED.get(name, ()), None
+        if name in self._superseded:
+            return None
         if name in self._given:
             column, _, unit = self._given[name].partition(":")
             found: str | None = columns.require(column)
@@ -68,27 +79,33 @@ class GalaxyColumns:
         if found is None:
             return None
         if (wanted := UNITS[name]) is None:
+            stated = str(unit or columns.table[found].unit or "")
+            if stated not in PLAIN_UNITS.get(name, ("",)):
+                raise InputError(f"{found} is in {stated}, but {name} is a plain number.")
             values = columns.numbers(found)
         else:
             if not unit and columns.table[found].unit is None and found == columns.find(*defined):
                 unit = str(wanted)
             advice = f"Give one with --column {name}={found}:UNIT."
             values = columns.quantity(found, wanted, unit or None, advice)
-        return values
+        return abs(values) if name == "inclination" else values
 
     @staticmethod
     def _possible(name: str, values: Array) -> Array:
-        """Blank the odd impossible value, but refuse a column that is mostly so."""
+        """Blank the odd impossible value, but refuse a column in which many are."""
         low, high = LIMITS.get(name.replace("z_star", "z_gas"), (0, 1e300))
         possible = (values >= low) & (values <= high)
         if not (finite := np.isfinite(values)).any():
             raise InputError(f"The column for {name} holds no numbers.")
-        if np.count_nonzero(finite & (values > high)) > 0.1 * len(values) or not possible.any():
+        above, below = values[finite & (values > high)], np.unique(values[finite & (values < low)])
+        not_markers = len(below) > MAX_MARKERS and len(below) > 0.02 * len(values)
+        if len(above) > 0.1 * len(values) or not_markers or not possible.any():
             if name.startswith("z_"):
                 check_z_gas(values[finite], name)
             if name == "log_mstar":
                 check_log_mstar(values)
-            raise InputError(f"{name} must be between {low:g} and {high:g}; is its unit right?")
+            span = f"from {low:g} to {high:g}" if name in LIMITS else "positive or zero"
+            raise InputError(f"{name} must be {span}. Is it a logarithm, or in another unit?")
         return np.where(possible, values, np.nan)
 
     @cached_property

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 from astropy.io import fits
 from astropy.table import Table
 from astropy.utils.exceptions import AstropyWarning
@@ -55,15 +56,27 @@ def _write_fits(parts: Iterator[Table], stream: BinaryIO, rows: int) -> None:
     stream.write(bytes(-stream.tell() % FITS_BLOCK))
 
 
+def _without_masks(part: Table) -> Table:
+    """HDF5 has no mark for a missing cell, so use NaN, or no text."""
+    for column in part.itercols():
+        if hasattr(column, "mask"):
+            is_text = column.dtype.kind == "S"
+            part[column.name] = (
+                column.filled("") if is_text else column.astype(float).filled(np.nan)
+            )
+    return part
+
+
 def _write_hdf5(parts: Iterator[Table], stream: BinaryIO, rows: int) -> None:
     import h5py
 
     with h5py.File(stream, "w") as file:
         start = 0
         for part in parts:
-            records = part.filled().as_array()
+            part = _without_masks(part)
+            records = part.as_array()
             if not start:  # for astropy's record of the units
-                part[:1].filled().write(file, format="hdf5", path="table", serialize_meta=True)
+                part[:1].write(file, format="hdf5", path="table", serialize_meta=True)
                 del file["table"]
                 file.create_dataset("table", (rows,), records.dtype)
             file["table"][start : start + len(part)] = records
