@@ -1,6 +1,7 @@
 """Many fits: workers, kills, bad rows, the summary and calibration."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -141,6 +142,14 @@ def test_a_bad_galaxy_is_a_row_and_odd_ids_stay_text(table, tmp_path, undrawn):
     assert "http" not in page.replace("base64,", "\0").split("\0")[0]
     assert main(["report", str(tmp_path / "out"), "--ids", "<script>$a$"]) == 0
     assert Folder(tmp_path / "out").figure_path("<script>$a$", "sed").exists()
+
+
+def test_a_damaged_fit_is_a_row_and_spares_the_rest(serial, tmp_path):
+    folder = shutil.copytree(serial.folder.path, tmp_path / "copy")
+    Folder(folder).fit_path(serial.ids[0], "noll09").write_bytes(b"\x89HDF")
+    study = dustlaw.report(folder)
+    assert study.ids == serial.ids[1:]
+    assert "delete it" in study.failures["status"][0]
 
 
 def test_the_summary_sums_the_evidence(serial):

@@ -14,8 +14,10 @@ WORDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: 
          list: "a list", dict: "a table"}  # fmt: skip
 
 
-def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
+def read_toml(path: str | PathLike[str], max_bytes: int = 10**6) -> dict[str, Any]:
     """Return the contents of a TOML file."""
+    if Path(path).is_file() and Path(path).stat().st_size > max_bytes:
+        raise InputError(f"{path} is over {max_bytes // 1000} kB, too large to be this TOML file.")
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:

@@ -28,6 +28,6 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"{error.name} is not installed. It comes with dustlaw's '{extra}' extra: "
-            f'in the dustlaw folder, run  pip install ".[{extra}]"',
+            f'pip install ".[{extra}]" in a clone, or pip install "dustlaw[{extra}] @ git+URL"',
             name=error.name,
         ) from error

@@ -13,10 +13,18 @@ from typing import Any, BinaryIO
 from dustlaw.errors import InputError
 
 
+def make_folder(folder: Path) -> None:
+    """Make an output folder, if it is not there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(f"Cannot make the output folder {folder}: {error.strerror}.") from None
+
+
 @contextmanager
 def atomic_stream(path: Path) -> Iterator[BinaryIO]:
     """Yield a stream; ``path`` gets all that is written to it, or is left as it was."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with partial.open("w+b") as stream:
@@ -25,7 +33,7 @@ def atomic_stream(path: Path) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         partial.replace(path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        raise OSError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -41,7 +49,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Hold an output folder, unless another run does."""
     from filelock import FileLock, Timeout
 
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
     except Timeout:

@@ -24,12 +24,15 @@ from dustlaw.priors import Distribution, Known, TruncatedNormal, Uniform
 from dustlaw.tables import Columns, read_table
 
 UNITS = {"distance": u.Mpc, "radius": u.kpc, "inclination": u.deg}
+DRAFT_ADVICE = "`dustlaw init TABLE` drafts a config that names its columns."
 MAX_ID_LENGTH = 200
 REDSHIFT_SIGMAS = 6
 
 
 def _ids(columns: Columns, name: str) -> Array:
-    column = columns.table[columns.require(name, 'Name the column with id = "..." under [table].')]
+    if (found := columns.find(name)) is None:
+        raise InputError(f"The table has no column {name}. {DRAFT_ADVICE}")
+    column = columns.table[found]
     cells = np.asarray(np.ma.getdata(column))
     if cells.dtype.kind == "f" and np.all(cells == np.round(cells)) and abs(cells).max() < 2**53:
         cells = cells.astype(np.int64)
@@ -87,7 +90,7 @@ class Catalogue:
         keys += [f"{key}_error" for key in PROPERTIES]
         names |= {key: self._settings[key] for key in keys if key in self._settings}
         if "redshift" not in names and self._redshift_range is None:
-            columns.require("redshift", 'Name the column with redshift = "..." under [table].')
+            raise InputError(f"The table has no column redshift. {DRAFT_ADVICE}")
         properties = {}
         for key, name in names.items():
             if not name:  # switched off in the config

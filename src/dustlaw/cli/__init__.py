@@ -31,9 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(arguments.run(arguments))
     except (InputError, ModuleNotFoundError, OSError) as error:
         print(f"dustlaw: {error}", file=sys.stderr)
-        return 2
+    except MemoryError as error:
+        print(f"dustlaw: the input is too large for the memory. {error}", file=sys.stderr)
     except KeyboardInterrupt:
-        print(
-            "\ndustlaw: stopped. Finished work is kept; the same command goes on.", file=sys.stderr
-        )
+        resumes = "scheduler" in arguments  # the long jobs, which can also run on a cluster
+        advice = " Finished work is kept; the same command goes on." * resumes
+        print(f"\ndustlaw: stopped.{advice}", file=sys.stderr)
         return 130
+    return 2

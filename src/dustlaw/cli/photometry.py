@@ -172,6 +172,8 @@ def _init(arguments: argparse.Namespace) -> int:
     draft = draft_config(read_table(arguments.table))
     if arguments.out:
         write_atomically(Path(arguments.out), draft)
+        questions = draft.count('"?"')
+        print(f"Wrote {arguments.out}, with {questions} ? for you to replace.")
     else:
         print(draft, end="")
     return 0

@@ -15,6 +15,7 @@ from dustlaw.errors import InputError
 from dustlaw.laws.sommovigo26 import V_BAND_AA
 from dustlaw.tables import Columns, read_table
 from dustlaw.tables.arrays_file import Stored, binary_format, stored_arrays
+from dustlaw.tables.read import MAX_BYTES
 
 FITTED_AA = (912.0, 1e4)  # the paper fits 0.1-1 µm
 MAX_JUMP = 0.5  # in A/A_V between neighbours redward of V (section IV.2)
@@ -153,7 +154,7 @@ def _from_columns(table: Table) -> CurveLibrary:
     for points, name in zip(matrix, wave_aa, strict=True):
         points[:] = columns.numbers(name)
     for row, problem in sorted(columns.problems.items())[:1]:
-        raise InputError(f"In row {row + 1}, {problem}")
+        raise InputError(f"In row {row}, counting from 0, {problem}")
     others = Table([table[name] for name in table.colnames if name not in wave_aa])
     return CurveLibrary(list(wave_aa.values()) * u.AA, matrix.T, others)
 
@@ -174,6 +175,8 @@ def _from_arrays(arrays: list[Stored], wavelength: Stored, unit: Any) -> CurveLi
             f"The file needs one grid of wavelengths, and one matrix that matches its {wave.shape} "
             "shape. If there are several, call the right one attenuation."
         )
+    if matrices[0].data.nbytes > MAX_BYTES:
+        raise InputError(f"{matrices[0].name} is over 8 GB; split it.")
     matrix = np.array(matrices[0].data)
     matrix = matrix if matrix.shape[1] == wave.size else matrix.T
     table = Table()

@@ -111,6 +111,8 @@ def derive_relations(
     order = order or (("b1s", "b3", "b0", "b2s") if dust.law is Sommovigo26 else names)
     if sorted(order) != sorted(names) or isinstance(dust.law, TabulatedLaw):
         raise InputError(f"The order must name each parameter of {dust.label}: {', '.join(names)}.")
+    for key in ("a_v", *order):
+        Columns(table).require(key, f"The table must be what fit-curves writes for {dust.label}.")
     known = _properties(table, columns)
     targets = {key: Columns(table).numbers(key) for key in ("a_v", *order)}
     usable = _usable_rows(table, dust.label, known | targets)

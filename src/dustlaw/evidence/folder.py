@@ -92,11 +92,14 @@ class Folder:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """Yield the row of every fit and failure, by galaxy and then by law."""
-        names = [safe_name(law) for law in self.settings()["laws"]]
+        names = {law: safe_name(law) for law in self.settings()["laws"]}
         for galaxy in sorted(self.path.glob("fits/*/")):
-            for name in names:
+            for law, name in names.items():
                 if (path := galaxy / f"{name}.h5").exists():
-                    yield read_row(path)
+                    try:
+                        yield read_row(path)
+                    except InputError as error:
+                        yield {"id": galaxy.name, "law": law, "status": str(error)}
                 elif (path := galaxy / f"{name}.failed").exists():
                     yield json.loads(path.read_bytes())
 

@@ -153,6 +153,7 @@ def _run_once(
         rstate=rng,
         pool=queue,
         queue_size=queue.size,
+        update_interval=10**15,  # there is no bound to update
     )
     nested.update_bound_if_needed(-np.inf, force=True)  # skips dynesty's one-by-one first phase
     reported = 0

@@ -82,6 +82,12 @@ class Posterior:
         """The EDA at each parameter's median."""
         return EDA(**{name: float(self.percentiles(name, 50)) for name in PRIORS})
 
+    @property
+    def is_early(self) -> bool:
+        """Whether the threshold fell by over a tenth in the last generation."""
+        thresholds = np.r_[np.inf, self.generations["threshold"]]
+        return not thresholds[-1] > 0.9 * thresholds[-2]
+
     def draw(self, size: int, seed: int = 0) -> list[EDA]:
         """Return EDAs drawn from the posterior, with which to marginalise over the dust."""
         rows = seeded(seed, "draw").choice(len(self.samples), size, p=self.samples["weight"])
@@ -97,7 +103,7 @@ class Posterior:
             f"{aligned(cells)}\n\n{len(self.generations)} generations and "
             f"{self.generations['simulations'].sum()} simulations. The last accepted "
             f"{last['acceptance']:.1%}, and is worth {1 / np.sum(weights**2):.0f} equal samples."
-        )
+        ) + "\nThe threshold is still falling, so these intervals are too wide." * self.is_early
 
 
 def _claim(out: Path, settings: dict[str, Any]) -> None:

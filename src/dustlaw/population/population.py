@@ -223,10 +223,12 @@ class Population:
 
         grid, chosen, size = grid or bundled_grid(), Bands(bands), np.size(log_mstar)
         given = _properties(properties | {"log_mstar": np.ravel(log_mstar)}, size)
-        logzsol = _logzsol(stellar_z := _properties({"z_gas": metallicity}, size)["z_gas"], grid)
-        if not stellar_z.all():
+        if np.shape(metallicity) not in ((), (size,)):
+            raise InputError(f"metallicity must be one number, or one for each of {size} galaxies.")
+        logzsol = np.zeros(size) + _logzsol(metallicity, grid)
+        if not np.all(metallicity):
             raise InputError(
-                f"Galaxy {np.argmin(stellar_z)} has a metallicity of 0, as one with no gas may. "
+                f"Galaxy {np.argmin(metallicity)} has a metallicity of 0, as one with no gas may. "
                 "Give the stars' own (in a table, z_star)."
             )
         mstar = 10 ** given["log_mstar"]

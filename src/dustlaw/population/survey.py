@@ -23,6 +23,7 @@ PAPER_BANDS = ("galex_FUV", "galex_NUV", "sdss_g0", "sdss_r0")
 PAPER_LIMITS = {"sdss_r0": -20.0, "galex_FUV": -13.5, "galex_NUV": -14.0}
 # The first edge, width (the paper's) and number of the bins of M_r, g - r and FUV - NUV.
 BINS = np.array([[-24.0, 0.5, 8], [-0.25, 0.0625, 32], [-1.0, 0.25, 20]])
+NEEDED = "The survey's table needs absolute magnitudes, as <band> and <band>_err."
 NEIGHBOURS = 16  # the observed galaxies, nearest in M_r, whose errors a simulated one may take
 LOOKUP = (-30.0, 0.02, 1500)  # first M_r, step and size of the table that finds them
 
@@ -113,7 +114,7 @@ class Survey:
     def _read(self, table: Table) -> None:
         columns, values = Columns(table), []
         for name in (f"{band}{end}" for end in ("", "_err") for band in self.bands):
-            unit, numbers = table[columns.require(name)].unit, columns.numbers(name)
+            unit, numbers = table[columns.require(name, NEEDED)].unit, columns.numbers(name)
             if unit not in (None, u.mag, u.ABmag):
                 raise InputError(f"{name} is in {unit}; it must be in absolute AB magnitudes.")
             low, high = (0, 10) if name.endswith("_err") else (-30, 5)

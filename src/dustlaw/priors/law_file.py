@@ -154,9 +154,7 @@ def check_name(name: str) -> str:
 
 def read_law_file(path: str | PathLike[str]) -> LawFile:
     """Read a file. Its formulae may hold arithmetic only."""
-    if Path(path).is_file() and Path(path).stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES // 1000} kB, too large to be a law.")
-    content = read_toml(path)
+    content = read_toml(path, MAX_BYTES)
     try:
         if content.get("format") != FORMAT:
             raise InputError(f'It lacks the line format = "{FORMAT}".')

@@ -25,7 +25,7 @@ DONE_HERE = {"dust_type": 0, "dust2": 0.0, "dust3": 0.0, "fagn": 0.0, "add_igm_a
 
 def dust_type_marker(dust: DustModel) -> str:
     """Return the dust_type of a swapped model, which stops a stock source with this message."""
-    return f"{dust.label} (dustlaw): use the sps that use_law returned with this model"
+    return f"{dust.label} (dustlaw): use the sps that use_law returned; to FSPS this is"
 
 
 def _mix(table: Array, corners: Corners) -> Array:

@@ -1,5 +1,6 @@
 """Named arrays, with their units, from an HDF5 or FITS file that is more than one table."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import astropy.units as u
 import numpy as np
 from astropy.io import fits
 from astropy.table import Table
+from astropy.utils.exceptions import AstropyWarning
 
 from dustlaw.errors import InputError
 from dustlaw.tables.columns import parse_unit
@@ -73,7 +75,10 @@ def stored_arrays(path: Path) -> Iterator[dict[str, Stored]]:
 
     is_hdf5 = binary_format(path) == "hdf5"
     try:
-        with h5py.File(path, "r", locking=False) if is_hdf5 else fits.open(path) as file:
+        with (
+            warnings.catch_warnings(action="ignore", category=AstropyWarning),
+            h5py.File(path, "r", locking=False) if is_hdf5 else fits.open(path) as file,
+        ):
             arrays: dict[str, Stored] = {}
             for array in (_from_hdf5 if is_hdf5 else _from_fits)(file):
                 if arrays.setdefault(array.name, array) is not array:

@@ -2,10 +2,11 @@
 
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from astropy.io import fits
@@ -13,7 +14,7 @@ from astropy.table import Table
 from astropy.utils.exceptions import AstropyWarning
 
 from dustlaw.errors import InputError
-from dustlaw.files import atomic_stream, ecsv_text
+from dustlaw.files import atomic_stream, ecsv_text, make_folder
 
 SUFFIXES = (".ecsv", ".csv", ".fits", ".h5", ".hdf5")
 FITS_BLOCK = 2880
@@ -26,6 +27,7 @@ def check_output(path: str | PathLike[str], *inputs: str | PathLike[str]) -> Pat
         raise InputError(f"The name {path.name} must end in one of {', '.join(SUFFIXES)}.")
     if path.exists() and any(Path(one).exists() and path.samefile(one) for one in inputs):
         raise InputError(f"{path} is the input; write to another file.")
+    make_folder(path.parent)
     return path
 
 
@@ -56,6 +58,30 @@ def _write_fits(parts: Iterator[Table], stream: BinaryIO, rows: int) -> None:
     stream.write(bytes(-stream.tell() % FITS_BLOCK))
 
 
+class _OneError(AbstractContextManager):
+    """A stream that keeps its first error for the end: h5py cannot close a file after one."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._error: OSError | None = None
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        method = getattr(self._stream, name)
+
+        def guarded(*arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except OSError as error:
+                self._error = self._error or error
+                return 0
+
+        return guarded
+
+    def __exit__(self, *_: Any) -> None:
+        if self._error:
+            raise self._error
+
+
 def _without_masks(part: Table) -> Table:
     """HDF5 has no mark for a missing cell, so use NaN, or no text."""
     for column in part.itercols():
@@ -70,7 +96,7 @@ def _without_masks(part: Table) -> Table:
 def _write_hdf5(parts: Iterator[Table], stream: BinaryIO, rows: int) -> None:
     import h5py
 
-    with h5py.File(stream, "w") as file:
+    with _OneError(stream) as guarded, h5py.File(guarded, "w") as file:
         start = 0
         for part in parts:
             part = _without_masks(part)
