@@ -167,6 +167,7 @@ METHODS = {
         "dynesty": True, "nested_sampler": "dynesty", "nested_nlive_init": 30, "nested_nlive": 30,
         "nested_maxcall": 600, "nested_maxcall_init": 600, "nested_maxbatch": 0,
         "nested_target_n_effective": 10, "nested_sample": "unif", "nested_dlogz_init": 1e3,
+        "maxcall": 600, "maxbatch": 0,  # as Prospector 2 spells them
     },
 }  # fmt: skip
 

@@ -37,7 +37,12 @@ class Distance:
     def __init__(
         self, population: Population, survey: Survey, fixed: Mapping[str, float], volumes: Any
     ) -> None:
-        self._population, self._survey, self._fixed = population, survey, dict(fixed)
+        self._survey, self._fixed = survey, dict(fixed)
+        self._population = population[survey.within_reach(population)]
+        if not len(self._population):
+            raise InputError(
+                "No simulated galaxy is bright enough to be selected, even with no dust."
+            )
         self._volume, self._target = volumes[0], survey.real.density(volumes[1])
         if not self._target.any():
             raise InputError("No observed galaxy passes the selection and lies within the bins.")

@@ -1,5 +1,7 @@
 """Galaxies' light, compressed on to the dust nodes, and its magnitudes behind dust."""
 
+import copy
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,7 +14,8 @@ from dustlaw.sed.model import TEN_PARSECS_MPC, maggies_per_luminosity
 from dustlaw.sed.nodes import KINKED, ORDER, STEEP, dust_segments
 
 DARKEST = 80.0  # optical depth; single precision ends just beyond
-BLOCK = 1024  # galaxies at a time, which keeps the work in the processor's cache
+BOOST = 40.0  # keeps the darkest products from going subnormal, which is slow
+BLOCK, FINE_BLOCK = 1024, 256  # galaxies at a time, which keeps the work in the processor's cache
 
 
 @kernel
@@ -74,6 +77,13 @@ class CompressedLight:
         self._fine_shares = np.empty((size, self._splits[1] - self._splits[0]), dtype=np.float32)
         self._bolometric = np.empty((size, len(self._bolometric_aa)), dtype=np.float32)
 
+    def __getitem__(self, rows: Array) -> "CompressedLight":
+        part = copy.copy(self)
+        part.intrinsic = self.intrinsic.take(rows, axis=1)
+        part._coarse_shares = self._coarse_shares.take(rows, axis=1)
+        part._fine_shares, part._bolometric = self._fine_shares[rows], self._bolometric[rows]
+        return part
+
     def store(self, rows: slice, columns: Array) -> None:
         """Keep some galaxies' spectra, already multiplied by `Compressor.matrix`."""
         coarse, fine, self._bolometric[rows] = np.split(columns, self._splits, axis=1)
@@ -99,7 +109,8 @@ class CompressedLight:
 
     @staticmethod
     def _escaping(tier: _Tier, shares: Array, depth: Array, out: Array) -> None:
-        np.exp(np.negative(np.fmin(depth, DARKEST, out=depth), out=depth), out=depth)
+        """Sum the light that escapes, times e^BOOST."""
+        np.exp(np.subtract(BOOST, np.fmin(depth, DARKEST, out=depth), out=depth), out=depth)
         for band, nodes, columns in zip(out, tier.nodes, tier.columns, strict=True):
             np.einsum("ji,ji->i", shares[columns], depth[nodes], out=band)
 
@@ -118,13 +129,14 @@ class CompressedLight:
             _rough(depth, rough[rows])
             self._escaping(self._coarse, self._coarse_shares[:, rows], depth, escaping[:, rows])
         refined = np.flatnonzero(rough)
-        for start in range(0, len(refined), BLOCK // 2):
-            some = refined[start : start + BLOCK // 2]
+        for start in range(0, len(refined), FINE_BLOCK):
+            some = refined[start : start + FINE_BLOCK]
             depth = self._depth(dust, self._fine.node_aa, parameters[:, some])
             found = np.empty((len(escaping), len(some)), dtype=np.float32)
             self._escaping(self._fine, self._fine_shares[some].T, depth, found)
             escaping[:, some] = found
-        return self.intrinsic - 2.5 * np.log10(np.maximum(escaping, np.float32(np.exp(-DARKEST))))
+        escaping = np.maximum(escaping * math.exp(-BOOST), math.exp(-DARKEST))
+        return self.intrinsic - 2.5 * np.log10(escaping)
 
     def absorbed(self, dust: DustModel, drawn: Mapping[str, Array]) -> Array:
         """Return the luminosity that dust takes from each galaxy, in Lsun."""

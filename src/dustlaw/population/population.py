@@ -1,5 +1,6 @@
 """A simulated population, ready for dust."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -104,6 +105,15 @@ class Population:
 
     def __len__(self) -> int:
         return len(self.properties["sfr"])
+
+    def __getitem__(self, rows: Array) -> "Population":
+        """Return some of the galaxies."""
+        part, rows = copy.copy(self), np.atleast_1d(np.arange(len(self))[rows])
+        part.light, part.properties = (
+            self.light[rows],
+            {n: v[rows] for n, v in self.properties.items()},
+        )
+        return part
 
     def __repr__(self) -> str:
         return f"<Population of {len(self)} galaxies in {', '.join(self.bands)}>"

@@ -150,14 +150,22 @@ class Survey:
         fuv, nuv, g, r = magnitudes[:4]
         return Observed(named, selected, np.array([r, g - r, fuv - nuv]))
 
-    def observe(self, population: "Population", dust: Any, *, seed: int = 0) -> Observed:
-        """Put dust on a population as `Population.attenuate` does, add noise, and select."""
+    def _rows_of_bands(self, population: "Population") -> list[int]:
         for band in set(self.bands) - set(population.bands):
             raise InputError(f"The population lacks the band {band}; build it with bands=.")
+        return [population.bands.index(band) for band in self.bands]
+
+    def within_reach(self, population: "Population") -> Array:
+        """Return which galaxies could be selected with no dust, and six sigma of luck."""
+        intrinsic = population.light.intrinsic[self._rows_of_bands(population)]
+        return self._select(intrinsic - 6 * self.errors.max(axis=0)[:, None]).selected
+
+    def observe(self, population: "Population", dust: Any, *, seed: int = 0) -> Observed:
+        """Put dust on a population as `Population.attenuate` does, add noise, and select."""
         model = dust if isinstance(dust, DustModel) and dust.prior.sets_a_v else prescription(dust)
         rng = seeded(seed, "dust")
         magnitudes = population.light.magnitudes(model, population.draw(model, rng))
-        magnitudes = magnitudes[[population.bands.index(band) for band in self.bands]]
+        magnitudes = magnitudes[self._rows_of_bands(population)]
         if self._data:
             pick = rng.integers(NEIGHBOURS, size=len(population), dtype=np.uint8)
             normal = rng.standard_normal(magnitudes.shape, dtype=np.float32)

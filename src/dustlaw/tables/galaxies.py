@@ -9,6 +9,7 @@ from astropy.table import Table
 
 from dustlaw.arrays import Array
 from dustlaw.errors import InputError, unknown
+from dustlaw.priors.host import TNG_REDSHIFT, typical_log_z_gas
 from dustlaw.priors.relations import MAX_Z_GAS, SIGMA_SFR_UNIT, check_log_mstar, check_z_gas
 from dustlaw.tables.columns import Columns
 
@@ -126,8 +127,9 @@ class GalaxyColumns:
                 and (radius := self.find("radius")) is not None
             ):
                 values = self["sfr"] / (np.pi * np.where(radius > 0, radius, np.nan) ** 2)
-            if values is None and name == "z_star":
-                return self.find("z_gas")
+            if values is None and name == "z_star" and (z_gas := self.find("z_gas")) is not None:
+                typical = 10 ** typical_log_z_gas(self["log_mstar"], TNG_REDSHIFT)
+                values = np.where(z_gas == 0, typical, z_gas)  # no gas does not mean no metals
         return None if values is None else self._possible(name, values)
 
     def __getitem__(self, name: str) -> Array:
