@@ -16,6 +16,7 @@ from kcorrect.kcorrect import Kcorrect
 BANDS = ["galex_FUV", "galex_NUV", *(f"sdss_{band}0" for band in "ugriz")]
 GALEX_ZERO_POINTS = np.array([18.82, 20.08])  # AB magnitude of 1 count/s (Morrissey et al. 2007)
 GALEX_PER_A_R = np.array([8.24, 8.20]) / 2.751  # Galactic extinction (Wyder et al. 2007)
+MAX_REDSHIFT = 0.1  # to which the sample is roughly complete within the limits of abc.toml
 CALIBRATION_MAG = np.array([0.05, 0.03, 0.05, 0.02, 0.02, 0.02, 0.03])
 
 
@@ -30,7 +31,7 @@ def absolute_magnitudes():
     kept = (
         np.all((error > 0) & (flux > 2 * error), axis=1)
         & (sample["Z"] > 0.02)
-        & (sample["Z"] < 0.2)
+        & (sample["Z"] < MAX_REDSHIFT)
     )
     sample = sample[kept]
     extinction = np.c_[sample["EXTINCTION"][:, [2]] * GALEX_PER_A_R, sample["EXTINCTION"]]

@@ -55,6 +55,8 @@ def example_obs():
     [(name, "sommovigo26") for name in TEMPLATES] + [("alpha", law) for law in [*LAWS, *PRIORS]],
 )
 def test_every_free_dust_parameter_is_alive(name, law):
+    if stock.MAIN and name == "continuity_flex_sfh":
+        pytest.skip("Prospector 2 cannot evaluate this template, with or without dustlaw")
     model, sps = swapped_model(name, law)
     obs = example_obs()
     assert "dust_index" not in model.params
@@ -185,7 +187,9 @@ def test_prospectors_own_fits_and_files(method, tmp_path):
         assert stock.ln_probability(model, best, obs, sps, nested=True) > start + 100
         return
     path, sampling = str(tmp_path / "fit.h5"), output["sampling"]
-    write_results.write_hdf5(path, {}, model, obs, sampling if stock.MAIN else sampling[0], sps=sps)
+    write_results.write_hdf5(
+        path, options, model, obs, sampling if stock.MAIN else sampling[0], sps=sps
+    )
     result = read_results.results_from(path, dangerous=False)[0]
     labels = result["chain"].dtype.names if stock.MAIN else result["theta_labels"]
     assert "dust_b3_latent" in labels

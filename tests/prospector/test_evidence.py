@@ -1,6 +1,5 @@
 """Evidences for Prospector models, on both routes."""
 
-import inspect
 import os
 from functools import partial
 from pathlib import Path
@@ -43,8 +42,7 @@ def own_tie(dust2=None, dust1_fraction=None, **extras):
 def test_every_beta_prior_transforms_as_prospectors(kind):
     settings = stock.template("beta")["nzsfh"]["prior"].params | {"zred": 1.3}
     make = getattr(priors_beta, kind)
-    names = inspect.signature(make).parameters if stock.MAIN else make.prior_params
-    prior = make(**{name: settings[name] for name in names if name in settings})
+    prior = make(**{name: settings[name] for name in make.prior_params})
     cube = np.random.default_rng(0).random((60, len(prior)))
     expected = [prior.unit_transform(point) for point in cube]
     np.testing.assert_allclose(BetaTransform(prior)(cube.T).T, expected, atol=0.002)

@@ -51,7 +51,7 @@ def colours_figure(population: Population, survey: Survey, dust: Any) -> Figure:
         for observed, ink in samples.values():
             points = observed.observables[:, observed.selected]
             contours(axes, points[0], points[i], [(-24, -19.5), span], ink)
-        axes.set(xlim=(-19.5, -24), ylim=span, xlabel="$M_r$", ylabel=label)
+        axes.set(xlim=(-19.5, -24), ylim=span, xticks=range(-24, -19), xlabel="$M_r$", ylabel=label)
     handles = [Line2D([], [], color=ink, label=name) for name, (_, ink) in samples.items()]
     figure.axes[1].legend(handles=handles, frameon=False, title="68% and 95%")
     return figure

@@ -247,6 +247,8 @@ def run_abc(
                 pyabc.Distribution(free),
                 sampling.statistic_as_distance,
                 population_size=particles,
+                # Twice pyabc's variance, with which a few particles would take most of the weight.
+                transitions=pyabc.MultivariateNormalTransition(scaling=2),
                 eps=pyabc.MedianEpsilon(
                     initial_epsilon="from_sample" if done else np.inf,
                     weighted=False,

@@ -71,7 +71,8 @@ class BetaTransform:
         params = self._prior.params
         self._masses = np.linspace(0, 15, 16)
         self._shifts = np.array([beta.delta_t_dex(mass) for mass in self._masses])
-        step = brentq(lambda z: beta.f_age_z(cosmo.age(z).value) - 3, 2, 4)  # the bins change here
+        redshift_at = getattr(beta, "f_age_z", None) or beta.F_AGE_Z
+        step = brentq(lambda z: redshift_at(cosmo.age(z).value) - 3, 2, 4)  # the bins change here
         nodes = np.r_[np.geomspace(0.13, 11, 250), 0.15, 10, step - 1e-7, step + 1e-7]
         redshifts = np.sort(nodes)[::-1]
         self._log_ages = np.log10(cosmo.age(redshifts).to_value("yr"))

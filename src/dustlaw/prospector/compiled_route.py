@@ -11,7 +11,7 @@ from dustlaw.arrays import Array
 from dustlaw.evidence.problem import law_parameters
 from dustlaw.prospector.batched import BatchedModel, Values
 from dustlaw.prospector.direct import PROSPECTOR_L_SUN, DirectProblem
-from dustlaw.prospector.grid import tabulated_grid
+from dustlaw.prospector.grid import tabulated_grid, with_smoothing
 from dustlaw.prospector.history import DELAYED_TAU, PARAMETRIC, SSP, TAU, History
 from dustlaw.prospector.source import DUST_EMISSION, SCREEN
 from dustlaw.sed import TAU_PER_MAG, Bands, Screen, SedModel, Sources
@@ -62,18 +62,16 @@ class Tables:
 
         self.redshifts: Span = (max(span("zred")[0], 0.0), max(span("zred")[1], 0.0))
         self.cosmos = Cosmos(cosmo, self.redshifts)
-        self._gas_spans, self._igm_factor = (span("gas_logz"), span("gas_logu")), span("igm_factor")
         self.has_torus = span("fagn")[1] > 0
         sampling: Any = "interpolated" if observations.interpolates else "point"
         self.grid = tabulated_grid(source.ssp, source.setting, sampling, progress)
+        if hasattr(direct.model, "losvd_smoothing"):
+            self.grid = with_smoothing(self.grid, direct.model.losvd_smoothing)
         fixed_bins = source.tabular and not np.ptp(draws["agebins"], axis=-1).any()
         self.basis = History(draws, True).basis(self.grid.ages_yr) if fixed_bins else None
-        self.sed = self.sed_for(Bands(observations.filters), self.redshifts)
-
-    def sed_for(self, bands: Bands, redshifts: Span) -> SedModel:
-        """Return the SED through any bands."""
-        factor = self._igm_factor[0]
-        return SedModel(self.grid, bands, redshifts, self.basis, self._gas_spans, factor)
+        bands, gas_spans = Bands(observations.filters), (span("gas_logz"), span("gas_logu"))
+        igm_factor = source.setting("igm_factor")
+        self.sed = SedModel(self.grid, bands, self.redshifts, self.basis, gas_spans, igm_factor)
 
 
 class CompiledProblem:
@@ -155,7 +153,7 @@ class CompiledProblem:
         weights = np.ascontiguousarray(np.broadcast_to(weights, (len(cube), weights.shape[1])))
         return values, history, weights
 
-    def _fluxes(self, cube: Array, sed: SedModel) -> tuple[Array, History]:
+    def _fluxes(self, cube: Array) -> tuple[Array, History]:
         values, history, weights = self._evaluate(cube)
         source, tables = self._direct.source, self.tables
         redshift = np.clip(values["zred"], *tables.redshifts)
@@ -183,13 +181,13 @@ class CompiledProblem:
         if distance_mpc is None:
             distance_mpc = np.where(redshift, tables.cosmos.distance_mpc(redshift), TEN_PARSECS_MPC)
         scale = history.mass * PROSPECTOR_L_SUN * maggies_per_luminosity(redshift, distance_mpc)
-        return sed.luminosities(sources, self.dust) * scale[:, None], history
+        return tables.sed.luminosities(sources, self.dust) * scale[:, None], history
 
     def maggies(self, cube: Array) -> Array:
-        return self._fluxes(cube, self.tables.sed)[0]
+        return self._fluxes(cube)[0]
 
     def ln_likelihood(self, cube: Array) -> Array:
-        maggies, history = self._fluxes(cube, self.tables.sed)
+        maggies, history = self._fluxes(cube)
         ln_likelihood = self.photometry.ln_likelihood(maggies)
         if not self._direct.source.tabular:
             return ln_likelihood

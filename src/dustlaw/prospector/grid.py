@@ -5,6 +5,7 @@ import io
 import json
 import os
 import sys
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import lru_cache
@@ -16,6 +17,7 @@ from zipfile import BadZipFile
 import fsps
 import numpy as np
 from platformdirs import user_cache_path
+from scipy.sparse import eye_array
 
 from dustlaw.arrays import Array
 from dustlaw.errors import InputError
@@ -29,6 +31,8 @@ from dustlaw.workers import local_pool
 
 CACHE_VERSION = 1
 POINT = 1e-7  # half the width in ln λ of a pixel at which a filter is sampled
+
+SMOOTHING_REACH = 20  # pixels
 
 Sampling = Literal["point", "interpolated", "pixel"]
 
@@ -151,6 +155,21 @@ def tabulated_grid(population: Any, setting: Any, sampling: Sampling, progress: 
         torus=Torus(*emission.torus_templates(), stars["log_lbol"]),
     )
     return _with_separate_lines(grid) if nebula and not setting("nebemlineinspec") else grid
+
+
+def with_smoothing(grid: Grid, smooth: Callable[[Array, Array], Array]) -> Grid:
+    """Return the grid with the smoothing that Prospector 2 applies before taking photometry."""
+    wave_aa, hz, place = (
+        emission.wavelengths(),
+        emission.pixel_hz(),
+        np.flatnonzero(grid.igm_applies),
+    )
+    matrix = eye_array(len(grid.wave_aa), format="lil")
+    for pixel in range(len(wave_aa)):
+        near = slice(max(pixel - SMOOTHING_REACH, 0), pixel + SMOOTHING_REACH + 1)
+        spread = smooth(wave_aa, (np.arange(len(wave_aa)) == pixel) / hz) * hz
+        matrix[place[pixel], place[near]] = np.where(abs(spread[near]) > 1e-6, spread[near], 0)
+    return replace(grid, smoothing=matrix.T.tocsr())
 
 
 def _default_grid(gas_logu: float) -> Grid:

@@ -81,6 +81,7 @@ class Observations:
         self.obs = [copy.copy(one) for one in listed if np.ndim(one.flux)]
         for one in self.obs:
             one.rectify()
+        self.as_given = [copy.copy(one) for one in self.obs]  # predictions write to self.obs
         photometry = [one for one in self.obs if one.kind == "photometry"]
         self.only_photometry, self.interpolates = len(photometry) == len(self.obs), True
         return [(one.filters, one.flux, one.uncertainty, one.mask) for one in photometry]

@@ -32,7 +32,7 @@ def write_posterior(fit: Fit, problem: DirectProblem, path: Path) -> None:
             from prospect.io.write_results import chain_to_struct, write_obs_to_h5
 
             sampling |= {"chain": chain_to_struct(chain, model), "unstructured_chain": chain}
-            write_obs_to_h5(file, obs)
+            write_obs_to_h5(file, problem.observations.as_given)
         else:
             group = file.create_group("obs")
             for key, value in obs.items():

@@ -79,7 +79,9 @@ class FixedRedshift:
     ) -> None:
         to_nodes = segments.matrix(np.log(grid.wave_aa))
         weights = bands.weights(grid.wave_aa, grid.window, redshift)
-        self._scale = np.maximum(weights.max(axis=1), 1e-300)  # keeps the columns of order 1
+        if grid.smoothing is not None:
+            weights = weights @ grid.smoothing
+        self._scale = np.maximum(abs(weights).max(axis=1), 1e-300)  # keeps the columns of order 1
         spans, blocks = [], []
         for weight in weights / self._scale[:, None]:
             seen = np.flatnonzero(weight)
@@ -161,7 +163,10 @@ class FreeRedshift:
         in_view = (grid.window[1, :, None] > bands.span[:, 0] - high) & (
             grid.window[0, :, None] < bands.span[:, 1] - low
         )
-        self._in_view = in_view.any(axis=1)
+        self._in_view, self._smoothing = in_view.any(axis=1), None
+        if grid.smoothing is not None:
+            self._in_view = self._in_view @ abs(grid.smoothing) > 0
+            self._smoothing = grid.smoothing[self._in_view][:, self._in_view]
         wave_aa = grid.wave_aa[self._in_view]
         index, weight = segments.corners(np.log(wave_aa))
         window = np.ascontiguousarray(grid.window[:, self._in_view])
@@ -189,4 +194,6 @@ class FreeRedshift:
         _cross_igm(dimmed, self._igm, (shift - self._low) / IGM_STEP)
         if past_igm is not None:
             dimmed += past_igm
+        if self._smoothing is not None:
+            dimmed[:, :-2] = (self._smoothing @ dimmed[:, :-2].T).T
         return _integrate(dimmed, shift, *self._pixels, *self._filters)

@@ -5,6 +5,7 @@ width, so lines and continuum go through the same dust, filters and energy balan
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -111,6 +112,7 @@ class Grid:
     dust_emission: DustEmission | None
     nebula: Nebula | None = None  # None where `light` already includes the gas
     torus: Torus | None = None
+    smoothing: Any = None  # a sparse (pixels, pixels) matrix, applied last
 
     def metallicity_corners(self, logzsol: Number) -> Corners:
         """Return the metallicities that make up a population."""
