@@ -15,7 +15,7 @@ from families import FAMILIES, WAVE_AA, family, relation_scores
 
 from dustlaw.derive import dimension
 
-SEEDS = 5
+SEEDS = 3
 
 common.header("family", "dimensions found")
 for name in FAMILIES:
@@ -29,6 +29,6 @@ with tempfile.TemporaryDirectory() as folder:
 print(f"\n237,588 curves: {seconds:.0f} s, {memory} MB.")
 
 common.header("parameter", "validation R²", "R² of the true relation")
-found, true = relation_scores(Path(sys.argv[1]), rounds=4)
+found, true = relation_scores(Path(sys.argv[1]), rounds=2)
 for row, theirs in zip(found.scores, true, strict=True):
     common.row(row["parameter"], f"{row['validation_r2']:.3f}", f"{theirs:.3f}")

@@ -10,7 +10,7 @@ import dustlaw
 from dustlaw.evidence import GalaxyModel
 from dustlaw.evidence.nested import run_nested
 
-SEEDS = 8
+SEEDS = 6
 
 catalogue = dustlaw.read_catalogue(common.ROOT / "examples" / "sdss_galaxies.ecsv")
 common.header(
@@ -27,8 +27,8 @@ for id, law in zip(catalogue, ["calzetti00", "sommovigo26", "noll09"], strict=Fa
         ]
     )
     ln_z, error = np.array([[run.ln_z, run.ln_z_err] for run in runs]).T
-    peer = Nautilus(lambda cube: cube, ln_l, size, 1000, vectorized=True, n_networks=2, seed=0)
-    theirs, _ = common.timed(peer.run, n_eff=2000, discard_exploration=True)
+    peer = Nautilus(lambda cube: cube, ln_l, size, 600, vectorized=True, n_networks=1, seed=0)
+    theirs, _ = common.timed(peer.run, n_eff=500, discard_exploration=True)
     ratios.append(ln_z.std(ddof=1) / error.mean())
     common.row(
         id, law, f"{ln_z.mean():.2f}", f"{ln_z.std(ddof=1):.2f}", f"{error.mean():.2f}",

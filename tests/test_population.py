@@ -196,7 +196,16 @@ def test_abc_recovers_the_truth(population, tmp_path):
     need("pyabc")
     survey = Survey(mock.catalogue_of(population))
     volumes = {"simulation_volume": 1e6 * u.Mpc**3, "survey_volume": 1e6 * u.Mpc**3}
-    found = run_abc(population, survey, tmp_path, priors=TWO_FREE, particles=60, jobs=1, **volumes)
+    found = run_abc(
+        population,
+        survey,
+        tmp_path,
+        priors=TWO_FREE,
+        particles=60,
+        jobs=1,
+        min_acceptance=0.15,
+        **volumes,
+    )
     for name, width in (("c_tau", 0.8), ("c_delta", 0.3)):
         low, high = found.percentiles(name, [2.5, 97.5])
         assert low < getattr(mock.TRUTH, name) < high < low + width

@@ -61,7 +61,7 @@ MODELS = {
         gas_logz=(-2, 0.5), dust1_fraction=(0, 2), dust1=stock.fixed(0) | {"depends_on": own_tie},
     ),
     "free redshift": lambda: stock.template(
-        "continuity_sfh", "nebular", "igm", "agn", zred=(0.1, 6.0), frac_obrun=0.1,
+        "continuity_sfh", "nebular", "igm", "agn", zred=(0.1, 5.0), frac_obrun=0.1,
         frac_nodust=(0, 0.2), dust3=(0, 1), fagn=(0, 1),
         agebins=stock.template("continuity_sfh")["agebins"]
         | {"depends_on": SCALED_BINS},

@@ -177,7 +177,7 @@ def run_abc(
     priors: Mapping[str, Any] | None = None,
     particles: int = 500,
     generations: int = 60,
-    min_acceptance: float = 0.1,
+    min_acceptance: float = 0.05,
     seed: int = 0,
     jobs: int | None = None,
     client: Any = None,

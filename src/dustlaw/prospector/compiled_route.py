@@ -1,5 +1,6 @@
 """Evidence for a Prospector model on the compiled path, checked against Prospector's own."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,9 @@ from dustlaw.arrays import Array
 from dustlaw.evidence.problem import law_parameters
 from dustlaw.prospector.batched import BatchedModel, Values
 from dustlaw.prospector.direct import PROSPECTOR_L_SUN, DirectProblem
-from dustlaw.prospector.grid import tabulated_grid, with_smoothing
+from dustlaw.prospector.grid import tabulated_grid
 from dustlaw.prospector.history import DELAYED_TAU, PARAMETRIC, SSP, TAU, History
+from dustlaw.prospector.resampling import filter_set_resampling
 from dustlaw.prospector.source import DUST_EMISSION, SCREEN
 from dustlaw.sed import TAU_PER_MAG, Bands, Screen, SedModel, Sources
 from dustlaw.sed.distance import Cosmos
@@ -63,10 +65,11 @@ class Tables:
         self.redshifts: Span = (max(span("zred")[0], 0.0), max(span("zred")[1], 0.0))
         self.cosmos = Cosmos(cosmo, self.redshifts)
         self.has_torus = span("fagn")[1] > 0
-        sampling: Any = "interpolated" if observations.interpolates else "point"
-        self.grid = tabulated_grid(source.ssp, source.setting, sampling, progress)
-        if hasattr(direct.model, "losvd_smoothing"):
-            self.grid = with_smoothing(self.grid, direct.model.losvd_smoothing)
+        self.grid = tabulated_grid(source.ssp, source.setting, True, progress)
+        if observations.interpolates:
+            self.grid = replace(
+                self.grid, resampling=filter_set_resampling(self.grid, direct.model)
+            )
         fixed_bins = source.tabular and not np.ptp(draws["agebins"], axis=-1).any()
         self.basis = History(draws, True).basis(self.grid.ages_yr) if fixed_bins else None
         bands, gas_spans = Bands(observations.filters), (span("gas_logz"), span("gas_logu"))
@@ -81,7 +84,7 @@ class CompiledProblem:
         self._direct, source, model = direct, direct.source, direct.model
         self.dust, self.photometry = direct.dust, direct.photometry
         self.names, self.shape_dimensions = direct.names, direct.shape_dimensions
-        direct.maggies(np.full((1, model.ndim), 0.5))  # gives FSPS the model's fixed parameters
+        direct.ln_likelihood(np.full((1, model.ndim), 0.5))  # gives FSPS the fixed parameters
         if reason := _why_not(direct):
             raise NotCompilable(reason)
         fsps_names = source.ssp.params.all_params

@@ -5,19 +5,17 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from zipfile import BadZipFile
 
 import fsps
 import numpy as np
 from platformdirs import user_cache_path
-from scipy.sparse import eye_array
 
 from dustlaw.arrays import Array
 from dustlaw.errors import InputError
@@ -31,10 +29,6 @@ from dustlaw.workers import local_pool
 
 CACHE_VERSION = 1
 POINT = 1e-7  # half the width in ln λ of a pixel at which a filter is sampled
-
-SMOOTHING_REACH = 20  # pixels
-
-Sampling = Literal["point", "interpolated", "pixel"]
 
 
 def stars_key(population: Any) -> str:
@@ -90,16 +84,12 @@ def _stars(population: Any, progress: bool) -> dict[str, Array]:
     return tables
 
 
-def _windows(sampling: Sampling) -> Array:
+def _windows(point_sampled: bool) -> Array:
     ln_wave = np.log(emission.wavelengths())
-    if sampling == "point":
+    if point_sampled:
         return np.array([ln_wave - POINT, ln_wave + POINT])
-    # Interpolating a spectrum spreads each pixel over a triangle, with twice a box's variance.
-    reach = np.sqrt(0.5) if sampling == "interpolated" else 0.5
-    step = np.diff(ln_wave)
-    return np.array(
-        [ln_wave - reach * np.r_[step[0], step], ln_wave + reach * np.r_[step, step[-1]]]
-    )
+    edges = np.r_[ln_wave[0], (ln_wave[1:] + ln_wave[:-1]) / 2, ln_wave[-1]]
+    return np.array([edges[:-1], edges[1:]])
 
 
 def _with_separate_lines(grid: Grid) -> Grid:
@@ -129,7 +119,7 @@ def _with_separate_lines(grid: Grid) -> Grid:
     )
 
 
-def tabulated_grid(population: Any, setting: Any, sampling: Sampling, progress: bool) -> Grid:
+def tabulated_grid(population: Any, setting: Any, point_sampled: bool, progress: bool) -> Grid:
     """Return the grid of a population, whose other parameters ``setting(name)`` gives."""
     stars = _stars(population, progress)
     ages_yr, nebula = 10 ** stars["log_ages"], None
@@ -140,7 +130,7 @@ def tabulated_grid(population: Any, setting: Any, sampling: Sampling, progress: 
     grid = Grid(
         name=f"fsps {'+'.join(libraries())} {stars_key(population)}",
         wave_aa=emission.wavelengths(),
-        window=_windows(sampling),
+        window=_windows(point_sampled),
         igm_applies=np.ones(len(emission.wavelengths()), dtype=bool),
         ages_yr=ages_yr,
         n_young=int(np.searchsorted(stars["log_ages"], setting("dust_tesc"), side="right")),
@@ -157,24 +147,9 @@ def tabulated_grid(population: Any, setting: Any, sampling: Sampling, progress: 
     return _with_separate_lines(grid) if nebula and not setting("nebemlineinspec") else grid
 
 
-def with_smoothing(grid: Grid, smooth: Callable[[Array, Array], Array]) -> Grid:
-    """Return the grid with the smoothing that Prospector 2 applies before taking photometry."""
-    wave_aa, hz, place = (
-        emission.wavelengths(),
-        emission.pixel_hz(),
-        np.flatnonzero(grid.igm_applies),
-    )
-    matrix = eye_array(len(grid.wave_aa), format="lil")
-    for pixel in range(len(wave_aa)):
-        near = slice(max(pixel - SMOOTHING_REACH, 0), pixel + SMOOTHING_REACH + 1)
-        spread = smooth(wave_aa, (np.arange(len(wave_aa)) == pixel) / hz) * hz
-        matrix[place[pixel], place[near]] = np.where(abs(spread[near]) > 1e-6, spread[near], 0)
-    return replace(grid, smoothing=matrix.T.tocsr())
-
-
 def _default_grid(gas_logu: float) -> Grid:
     population = fsps.StellarPopulation(zcontinuous=1, add_neb_emission=True, nebemlineinspec=False)
-    grid = tabulated_grid(population, population.params.__getitem__, "pixel", progress=True)
+    grid = tabulated_grid(population, population.params.__getitem__, False, progress=True)
     assert grid.nebula is not None
     if not grid.nebula.gas_logu[0] <= gas_logu <= grid.nebula.gas_logu[-1]:
         raise InputError(f"gas_logu must be between -4 and -1, not {gas_logu}.")

@@ -15,6 +15,19 @@ from dustlaw.evidence.likelihood import Photometry
 PROSPECTOR_2 = find_spec("prospect.observation") is not None
 
 
+def _as_applied(filters: Any) -> list[Any]:
+    """Return a list of filters, or a FilterSet's at the wavelengths where it applies them.
+
+    Those are up to one grid step bluer than its filters say, which matters for a line at an edge.
+    """
+    if not hasattr(filters, "filters"):
+        return filters
+    applied = [copy.copy(one) for one in filters.filters]
+    for one in applied:
+        one._wavelength = filters.lam[0] * np.exp(filters.dlnlam * np.r_[one.inds])
+    return applied
+
+
 class Observations:
     """A user's ``obs``, which is left unchanged.
 
@@ -70,7 +83,7 @@ class Observations:
         if self.obs["maggies"] is None:
             return []
         columns = (self.obs[key] for key in ("maggies", "maggies_unc", "phot_mask"))
-        return [(getattr(filters, "filters", filters), *columns)]
+        return [(_as_applied(filters), *columns)]
 
     def _read_list(self, obs: Any, noise: Any) -> list[tuple[Any, ...]]:
         listed = obs if isinstance(obs, list | tuple) else [obs]
@@ -84,7 +97,9 @@ class Observations:
         self.as_given = [copy.copy(one) for one in self.obs]  # predictions write to self.obs
         photometry = [one for one in self.obs if one.kind == "photometry"]
         self.only_photometry, self.interpolates = len(photometry) == len(self.obs), True
-        return [(one.filters, one.flux, one.uncertainty, one.mask) for one in photometry]
+        return [
+            (_as_applied(one.filterset), one.flux, one.uncertainty, one.mask) for one in photometry
+        ]
 
     def noise_models(self) -> list[Any]:
         """Return the user's noise models."""

@@ -6,7 +6,8 @@ fixed redshift the rest hold each band's light per node; at a free one, the pixe
 """
 
 import math
-from typing import Protocol
+from functools import reduce
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -17,6 +18,7 @@ from dustlaw.sed.bands import C_AA_PER_S, STEPS, Bands, summed_response
 from dustlaw.sed.igm import LYMAN_ALPHA_AA, igm_transmission
 from dustlaw.sed.nodes import Segments
 from dustlaw.starlight import Grid
+from dustlaw.starlight.grid import Resampling
 
 NEGLIGIBLE = 1e-24  # smaller single-precision numbers go subnormal in sums, which is slow
 IGM_STEP = 0.002  # in ln(1 + z)
@@ -78,9 +80,10 @@ class FixedRedshift:
         self, grid: Grid, bands: Bands, segments: Segments, redshift: float, igm_factor: float
     ) -> None:
         to_nodes = segments.matrix(np.log(grid.wave_aa))
-        weights = bands.weights(grid.wave_aa, grid.window, redshift)
-        if grid.smoothing is not None:
-            weights = weights @ grid.smoothing
+        resampling = grid.resampling or Resampling((), grid.window)
+        weights = bands.weights(np.exp(resampling.window.mean(axis=0)), resampling.window, redshift)
+        for matrix in reversed(resampling.matrices):
+            weights = weights @ matrix
         self._scale = np.maximum(abs(weights).max(axis=1), 1e-300)  # keeps the columns of order 1
         spans, blocks = [], []
         for weight in weights / self._scale[:, None]:
@@ -132,7 +135,13 @@ def _cross_igm(seen: Array, igm: Array, row: Array) -> None:
 
 @kernel
 def _integrate(
-    seen: Array, shift: Array, ln_wave: Array, window: Array, cumulative: Array, span: Array
+    seen: Array,
+    shift: Array,
+    ln_wave: Array,
+    window: Array,
+    scale: Array,
+    cumulative: Array,
+    span: Array,
 ) -> Array:
     out = np.empty((len(seen), len(span)))
     low, high = window[0], window[1]
@@ -143,7 +152,8 @@ def _integrate(
             first = max(np.searchsorted(ln_wave, start) - 4, 0)  # a wide pixel may reach past lines
             last, total = min(np.searchsorted(ln_wave, stop) + 4, len(ln_wave)), 0.0
             for p in range(np.uint64(first), np.uint64(last)):
-                total += seen[i, p] * summed_response(table, start, per_step, low[p], high[p])
+                response = summed_response(table, start, per_step, low[p], high[p])
+                total += seen[i, p] * scale[p] * response
             out[i, band] = total
     return out
 
@@ -160,22 +170,23 @@ class FreeRedshift:
         igm_factor: float,
     ) -> None:
         low, high = map(math.log1p, redshifts)
-        in_view = (grid.window[1, :, None] > bands.span[:, 0] - high) & (
-            grid.window[0, :, None] < bands.span[:, 1] - low
+        resampling = grid.resampling or Resampling((), grid.window)
+        blue_edge, red_edge = resampling.window[..., None]
+        in_view = np.any(
+            (red_edge > bands.span[:, 0] - high) & (blue_edge < bands.span[:, 1] - low), axis=1
         )
-        self._in_view, self._smoothing = in_view.any(axis=1), None
-        if grid.smoothing is not None:
-            self._in_view = self._in_view @ abs(grid.smoothing) > 0
-            self._smoothing = grid.smoothing[self._in_view][:, self._in_view]
-        wave_aa = grid.wave_aa[self._in_view]
-        index, weight = segments.corners(np.log(wave_aa))
-        window = np.ascontiguousarray(grid.window[:, self._in_view])
-        self._pixels = np.log(wave_aa), window
+        window = np.ascontiguousarray(resampling.window[:, in_view])
+        ln_wave = window.mean(axis=0)
+        self._pixels = ln_wave, window, np.exp(ln_wave) / C_AA_PER_S / np.ptp(window, axis=0)
+        self._matrices: list[Any] = []
+        for matrix in reversed(resampling.matrices):
+            rows, in_view = in_view, in_view @ abs(matrix) > 0
+            self._matrices.insert(0, matrix[rows][:, in_view])
+        self._in_view = in_view
+        index, weight = segments.corners(np.log(grid.wave_aa[in_view]))
         firsts = np.arange(0, len(segments.nodes) + 1, 3)
         self._starts = np.searchsorted(index[:, 0], firsts).astype(np.uint64)
-        self._weights = np.ascontiguousarray(
-            weight.T * wave_aa / C_AA_PER_S / np.ptp(window, axis=0)
-        )
+        self._weights = np.ascontiguousarray(weight.T)
         self._filters = bands.cumulative, bands.span
         self._to_nodes = segments.matrix(np.log(grid.wave_aa))
         self._low = low
@@ -194,6 +205,9 @@ class FreeRedshift:
         _cross_igm(dimmed, self._igm, (shift - self._low) / IGM_STEP)
         if past_igm is not None:
             dimmed += past_igm
-        if self._smoothing is not None:
-            dimmed[:, :-2] = (self._smoothing @ dimmed[:, :-2].T).T
+        if self._matrices:
+            resampled = reduce(
+                lambda light, matrix: matrix @ light, self._matrices, dimmed[:, :-2].T
+            )
+            dimmed = np.ascontiguousarray(resampled.T)
         return _integrate(dimmed, shift, *self._pixels, *self._filters)

@@ -94,6 +94,14 @@ class Nebula:
 
 
 @dataclass(frozen=True, eq=False)
+class Resampling:
+    """Sparse matrices that take a finished spectrum, in turn, to the pixels that filters see."""
+
+    matrices: tuple[Any, ...]
+    window: Array  # of those pixels, ascending
+
+
+@dataclass(frozen=True, eq=False)
 class Grid:
     """Simple stellar populations, per solar mass formed, and what reprocesses their light."""
 
@@ -112,7 +120,7 @@ class Grid:
     dust_emission: DustEmission | None
     nebula: Nebula | None = None  # None where `light` already includes the gas
     torus: Torus | None = None
-    smoothing: Any = None  # a sparse (pixels, pixels) matrix, applied last
+    resampling: Resampling | None = None
 
     def metallicity_corners(self, logzsol: Number) -> Corners:
         """Return the metallicities that make up a population."""
