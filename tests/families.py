@@ -28,10 +28,10 @@ def family(name, size, seed=0, noise=0.01):
     return CurveLibrary(WAVE_AA * u.AA, curves, Table({"galaxy_id": np.arange(size) // 5}))
 
 
-def relation_scores(data, rounds):
+def relation_scores(data, rounds, law="sommovigo26"):
     """Return relations derived from a mock of TNG100, and the true ones' R² on the same rows."""
     table = assign(data / "tng" / "tng100.csv", "tng-mw")
-    found = derive_relations(table, rounds=rounds, progress=False)
+    found = derive_relations(table, law, rounds=rounds, progress=False)
     rows = table[split_by_galaxy(table, np.arange(len(table)), None, 0)[1][:VALIDATION]]
     known = {name: np.array(rows[name]) for name in ("a_v", *Sommovigo26.param_names)}
     known |= {"log_mstar": rows["mstar"], "z_gas": rows["gas_Z"]}

@@ -1,5 +1,7 @@
 """The dimension of a library, a formula for it, and relations for its parameters."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from astropy.table import Table
@@ -58,12 +60,22 @@ def test_a_one_parameter_family_gets_its_formula(tmp_path):
     assert read_law_file(path) == search.law
 
 
-def test_relations_come_close_to_the_true_ones(shared_data, tmp_path):
+def test_a_v_comes_close_to_the_tng_relation(shared_data):
+    """benchmarks/deriving.py does the same for all five relations, which takes minutes."""
     need("pyoperon")
-    found, true = relation_scores(shared_data, rounds=2)
-    assert np.all(found.scores["validation_r2"] > np.array(true) - 0.05)
-    assert found.scores["scatter"][0] == pytest.approx(0.221, rel=0.08)
-    found.law.write(path := tmp_path / "relations.toml")
-    ours, theirs = (assign(shared_data / "tng" / "tng50.csv", dust) for dust in (path, "tng-mw"))
-    for name in ("a_v", "b3", "b0"):
-        assert np.median(ours[name]) == pytest.approx(np.median(theirs[name]), rel=0.1)
+    found, true = relation_scores(shared_data, rounds=1, law="calzetti00")
+    (row,) = found.scores
+    assert row["validation_r2"] > true[0] - 0.05
+    assert row["scatter"] == pytest.approx(0.221, rel=0.08)
+
+
+def test_the_command_recovers_a_chain_of_relations(tmp_path):
+    need("pyoperon")
+    truth = Path(__file__).parent / "data" / "law-v1.toml"
+    galaxies = Table({"log_mstar": np.linspace(9.5, 11.5, 800), "sfr": np.ones(800)})
+    assign(galaxies, truth).write(fits := tmp_path / "fits.ecsv")
+    options = ["--law", str(truth), "--rounds", "1", "--out", str(out := tmp_path / "mine.toml")]
+    assert main(["derive-relations", str(fits), *options]) == 0
+    assert [r.scatter for r in read_law_file(out).relations] == pytest.approx([0.2, 0.1], rel=0.1)
+    ours, theirs = (assign(galaxies, dust, seed=1) for dust in (out, truth))
+    assert np.median(abs(ours["slope"] - theirs["slope"])) < 0.02

@@ -7,7 +7,7 @@ import h5py
 import mock_population as mock
 import numpy as np
 import pytest
-from astropy.table import Table
+from astropy.table import Table, vstack
 from needs import need
 from scipy.integrate import quad
 
@@ -194,8 +194,9 @@ TWO_FREE = {name: getattr(mock.TRUTH, name) for name in PRIORS if not name.start
 
 def test_abc_recovers_the_truth(population, tmp_path):
     need("pyabc")
-    survey = Survey(mock.catalogue_of(population))
-    volumes = {"simulation_volume": 1e6 * u.Mpc**3, "survey_volume": 1e6 * u.Mpc**3}
+    # Ten times the volume, so that the survey's own noise cannot move the answer off the truth.
+    survey = Survey(vstack([mock.catalogue_of(population, seed=seed) for seed in range(10)]))
+    volumes = {"simulation_volume": 1e6 * u.Mpc**3, "survey_volume": 1e7 * u.Mpc**3}
     found = run_abc(
         population,
         survey,

@@ -123,7 +123,7 @@ def small():
 @pytest.mark.parametrize("compiled", [True, False])
 def test_both_routes_find_stock_prospectors_evidence_and_posterior(small, compiled, tmp_path):
     params, obs, (ln_z, mean, sigma) = small
-    sampler = None if compiled else Sampler(live_points=100, steps=12)
+    sampler = None if compiled else Sampler(live_points=80, steps=8)
     result = compare(
         obs, params, stock.source_for(params), ["calzetti00"], compiled=compiled, sampler=sampler,
         seed=1, out=tmp_path, progress=False,

@@ -49,8 +49,8 @@ def add_commands(commands: Any) -> None:
 
 
 def _count_flags(counts: Counter[str], part: Any) -> None:
-    flags = part["flags"].value
-    counts.update(flag for word in flags[flags != ""].tolist() for flag in word.split(","))
+    words = part["flags"][part["flags"] != ""].value.astype(str).tolist()
+    counts.update(flag for word in words for flag in word.split(","))
 
 
 def _flags_line(counts: Counter[str]) -> str:

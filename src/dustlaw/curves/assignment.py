@@ -28,6 +28,7 @@ from dustlaw.tables.write import beside
 from dustlaw.workers import threads
 
 BATCH = 2**14  # galaxies that share a generator; changing it changes every seeded draw
+TILE = 10  # wavelengths at a time, which keeps the work in the processor's cache
 PART_CELLS = 2**24
 MAX_WAVELENGTHS = 900  # a FITS table holds 999 columns
 SYNTHESIZER_NAMES = {"B_0": "b0", "B_1s": "b1s", "B_2s": "b2s", "B_3": "b3"}
@@ -73,8 +74,8 @@ class Assignment:
         if len(self._wave_aa):  # in single precision, with the galaxies along the fast axis
             law, wave_aa = self._dust.law, self._wave_aa.astype(np.float32)[:, None]
             a_v, *shape = (drawn[name].astype(np.float32) for name in ("a_v", *law.param_names))
-            for first in range(0, len(wave_aa), 16):
-                some = slice(first, first + 16)
+            for first in range(0, len(wave_aa), TILE):
+                some = slice(first, first + TILE)
                 curve = law.extended_formula(
                     wave_aa[some], *shape, conventions=self._dust.conventions
                 )
@@ -108,7 +109,7 @@ class Assignment:
         added["tau_v"] = TAU_PER_MAG * added["a_v"]
         if self._dust.law is Sommovigo26:
             added |= {theirs: added[ours] for theirs, ours in SYNTHESIZER_NAMES.items()}
-        added["flags"] = flag_column(raised).astype("U11", copy=False)
+        added["flags"] = flag_column(raised, dtype="S11")
         added |= dict(zip(self._curve_names, curves, strict=True))
         in_magnitudes = {"a_v", *self._curve_names}
         columns = [

@@ -129,7 +129,10 @@ def load(folder: str | PathLike[str], id: str | None = None) -> Comparison:
     """Load a galaxy's comparison from an output folder. ``id`` may be left out if there is one."""
     stored = Folder(folder)
     if id is None:
-        ids = {row["id"] for row in stored.rows()}
+        rows = list(stored.rows())
+        ids = {row["id"] for row in rows if row["status"] == "ok"}
+        if rows and not ids:
+            raise InputError(rows[0]["status"])
         if len(ids) != 1:
             raise InputError(f"{folder} holds {len(ids)} galaxies; say which with id=.")
         id = ids.pop()
