@@ -60,7 +60,9 @@ def main():
         sps, model = stock.source_for(params), SpecModel(params)
         theta = model.prior_transform(np.full(model.ndim, 0.6))
         maggies = stock.predict(model, theta, stock.photometry(BANDS), sps)[0]
-        obs = stock.photometry(BANDS, maggies * np.random.default_rng(0).normal(1, 0.05, 10))
+        # A distant galaxy has dropouts, which need a noise floor.
+        errors = np.hypot(0.05 * maggies, 0.01 * np.median(maggies) * name.startswith("beta"))
+        obs = stock.photometry(BANDS, np.random.default_rng(0).normal(maggies, errors), errors)
         laws = ["sommovigo26", "calzetti00"]
         pairs = [(params, sps), *(use_law(params, sps, law) for law in laws)]
         theirs, *plugins = milliseconds(pairs, obs)

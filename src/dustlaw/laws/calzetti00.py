@@ -45,7 +45,8 @@ class CalzettiFamily(AttenuationLaw):
     def extended_formula(
         cls, wave_aa: Array, *parameters: Number, conventions: Conventions
     ) -> Array:
-        return np.maximum(cls.formula(wave_aa, *parameters, conventions.fsps_rounding), 0.0)
+        curve = cls.formula(wave_aa, *parameters, conventions.fsps_rounding)
+        return np.maximum(curve, 0.0) if np.size(curve) and not np.min(curve) >= 0 else curve
 
     @property
     def Rv(self) -> Number:

@@ -26,5 +26,5 @@ class Noll09(CalzettiFamily):
 
     @staticmethod
     def formula(wave_aa: Array, delta: Number, bump: Number, fsps_rounding: bool = False) -> Array:
-        k = calzetti_k(wave_aa, fsps_rounding) / R_V + bump * (drude(wave_aa) / R_V)
-        return k * tilt(wave_aa, delta)
+        k = bump * (drude(wave_aa) / R_V) + calzetti_k(wave_aa, fsps_rounding) / R_V
+        return tilt(wave_aa, delta) * k

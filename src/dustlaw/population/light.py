@@ -11,23 +11,32 @@ from dustlaw.compiled import kernel
 from dustlaw.priors import DustModel
 from dustlaw.sed import TAU_PER_MAG, Bands
 from dustlaw.sed.model import TEN_PARSECS_MPC, maggies_per_luminosity
-from dustlaw.sed.nodes import KINKED, ORDER, STEEP, dust_segments
+from dustlaw.sed.nodes import KINKED, ORDER, dust_segments
 
+STEEP = 2.0  # change of optical depth across a segment; keeps magnitudes within 0.003
 DARKEST = 80.0  # optical depth; single precision ends just beyond
 BOOST = 40.0  # keeps the darkest products from going subnormal, which is slow
-BLOCK, FINE_BLOCK = 1024, 256  # galaxies at a time, which keeps the work in the processor's cache
+BLOCK, FINE_BLOCK = 8192, 2048  # galaxies at a time
 
 
 @kernel
-def _rough(depth: Array, out: Array) -> None:
-    """Mark the galaxies that need the fine segments, however dark they are."""
-    for first in range(0, len(depth), ORDER):
-        blue, red = depth[max(first - 1, 0)], depth[min(first + ORDER, len(depth) - 1)]
-        a, b, c = depth[first], depth[first + 1], depth[first + 2]
-        for i in range(len(out)):
+def _to_exponents(curve: Array, tau_v: Array, rough: Array) -> None:
+    """Turn (nodes, galaxies) A/A_V into BOOST minus the optical depth; mark who is too rough."""
+    zero, steep, kinked = np.float32(0), np.float32(STEEP), np.float32(KINKED)
+    boost, darkest = np.float32(BOOST), np.float32(DARKEST)
+    for first in range(0, len(curve), ORDER):
+        blue, red = curve[max(first - 1, 0)], curve[min(first + ORDER, len(curve) - 1)]
+        a, b, c = curve[first], curve[first + 1], curve[first + 2]
+        for i in range(len(rough)):
             low, high = min(a[i], b[i], c[i]), max(a[i], b[i], c[i])
-            kinked = (min(low, blue[i], red[i]) <= 0) & (max(high, blue[i], red[i]) > KINKED)
-            out[i] |= (high - low > STEEP) | kinked
+            floored = min(low, blue[i], red[i]) <= zero
+            rough[i] |= (tau_v[i] * (high - low) > steep) | (
+                floored & (tau_v[i] * max(high, blue[i], red[i]) > kinked)
+            )
+    for row in curve:
+        for i in range(len(tau_v)):
+            depth = row[i] * tau_v[i] if tau_v[i] > zero else zero  # even if the curve overflowed
+            row[i] = boost - (depth if depth < darkest else darkest)
 
 
 class _Tier:
@@ -71,7 +80,7 @@ class CompressedLight:
             compressor.fine,
             compressor.splits,
         )
-        self._bolometric_aa = compressor.bolometric_aa
+        self._bolometric_aa = compressor.bolometric_aa.astype(np.float32)
         self.intrinsic = np.empty((len(self._coarse.nodes), size), dtype=np.float32)
         self._coarse_shares = np.empty((self._splits[0], size), dtype=np.float32)
         self._fine_shares = np.empty((size, self._splits[1] - self._splits[0]), dtype=np.float32)
@@ -96,23 +105,21 @@ class CompressedLight:
             self._fine_shares[rows, many] = fine[:, many] / maggies
 
     @staticmethod
-    def _depth(dust: DustModel, wave_aa: Array, parameters: Array) -> Array:
-        """Return (nodes, galaxies) optical depths, given rows of τ_V and the law's parameters."""
+    def _transmission(dust: DustModel, wave_aa: Array, parameters: Array, rough: Array) -> Array:
+        """Return (nodes, galaxies) transmissions times e^BOOST, given τ_V and the law's own."""
         tau_v, *shape = parameters
         with np.errstate(over="ignore", invalid="ignore"):
             curve = dust.law.extended_formula(
                 wave_aa[:, None], *shape, conventions=dust.conventions
             )
-            depth = np.multiply(curve, tau_v, dtype=np.float32)
-        depth[:, tau_v == 0] = 0  # even where the curve has overflowed
-        return depth
+            curve = np.ascontiguousarray(curve if shape else curve + 0 * tau_v, dtype=np.float32)
+        _to_exponents(curve, tau_v, rough)
+        return np.exp(curve, out=curve)
 
     @staticmethod
-    def _escaping(tier: _Tier, shares: Array, depth: Array, out: Array) -> None:
-        """Sum the light that escapes, times e^BOOST."""
-        np.exp(np.subtract(BOOST, np.fmin(depth, DARKEST, out=depth), out=depth), out=depth)
+    def _escaping(tier: _Tier, shares: Array, through: Array, out: Array) -> None:
         for band, nodes, columns in zip(out, tier.nodes, tier.columns, strict=True):
-            np.einsum("ji,ji->i", shares[columns], depth[nodes], out=band)
+            np.einsum("ji,ji->i", shares[columns], through[nodes], out=band)
 
     @staticmethod
     def _parameters(dust: DustModel, drawn: Mapping[str, Array]) -> Array:
@@ -125,15 +132,18 @@ class CompressedLight:
         escaping, rough = np.empty_like(self.intrinsic), np.zeros(size, dtype=bool)
         for start in range(0, size, BLOCK):
             rows = slice(start, start + BLOCK)
-            depth = self._depth(dust, self._coarse.node_aa, parameters[:, rows])
-            _rough(depth, rough[rows])
-            self._escaping(self._coarse, self._coarse_shares[:, rows], depth, escaping[:, rows])
+            through = self._transmission(
+                dust, self._coarse.node_aa, parameters[:, rows], rough[rows]
+            )
+            self._escaping(self._coarse, self._coarse_shares[:, rows], through, escaping[:, rows])
         refined = np.flatnonzero(rough)
         for start in range(0, len(refined), FINE_BLOCK):
             some = refined[start : start + FINE_BLOCK]
-            depth = self._depth(dust, self._fine.node_aa, parameters[:, some])
+            through = self._transmission(
+                dust, self._fine.node_aa, parameters.take(some, 1), rough[:0]
+            )
             found = np.empty((len(escaping), len(some)), dtype=np.float32)
-            self._escaping(self._fine, self._fine_shares[some].T, depth, found)
+            self._escaping(self._fine, self._fine_shares[some].T, through, found)
             escaping[:, some] = found
         escaping = np.maximum(escaping * math.exp(-BOOST), math.exp(-DARKEST))
         return self.intrinsic - 2.5 * np.log10(escaping)
@@ -144,6 +154,9 @@ class CompressedLight:
         absorbed = np.empty(len(self._bolometric))
         for start in range(0, len(absorbed), BLOCK):
             rows = slice(start, start + BLOCK)
-            depth = np.fmin(self._depth(dust, self._bolometric_aa, parameters[:, rows]), DARKEST)
-            absorbed[rows] = -np.einsum("ij,ji->i", self._bolometric[rows], np.expm1(-depth))
+            through = self._transmission(
+                dust, self._bolometric_aa, parameters[:, rows], np.empty(0, bool)
+            )
+            taken = 1 - through / np.exp(np.full(1, BOOST, np.float32))
+            absorbed[rows] = np.maximum(np.einsum("ij,ji->i", self._bolometric[rows], taken), 0)
         return absorbed
