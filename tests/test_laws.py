@@ -48,6 +48,7 @@ def test_is_a_dust_extinction_model_normalised_at_v(law):
         np.testing.assert_allclose(model(equivalent), model(WAVE))
     np.testing.assert_allclose(model.extended(WAVE), np.maximum(model(WAVE), 0))
     np.testing.assert_allclose(model.sedpy(WAVE.value, tau_v=2), 2 * model.extended(WAVE))
+    np.testing.assert_allclose(model(np.tile(WAVE, 200))[-len(WAVE) :], model(WAVE))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(WAVE), model(WAVE))
 
 

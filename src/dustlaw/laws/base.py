@@ -14,6 +14,7 @@ from dustlaw.errors import unknown
 from dustlaw.laws.extension import LYMAN_LIMIT_AA, NIR_INDEX, V_BAND_AA, Conventions, extend
 
 B_BAND_AA = 4400.0
+PIECE = 8192  # wavelengths at a time, which keeps a long grid's work in the processor's cache
 
 
 def _require_within(low: float, high: float, symbol: str, model: Any, value: Any) -> None:
@@ -64,7 +65,15 @@ class AttenuationLaw(BaseExtModel, Fittable1DModel):
                 f"Input x outside of range defined for {type(self).__name__} "
                 f"[{low} <= x <= {high}, x has units 1/micron]"
             )
-        return type(self).formula(1e4 / x, *parameters)
+        formula = type(self).formula
+        if (
+            np.ndim(x) == 1
+            and len(x) > PIECE
+            and all(np.shape(p) in ((), (1,)) for p in parameters)
+        ):
+            pieces = range(0, len(x), PIECE)
+            return np.concatenate([formula(1e4 / x[i : i + PIECE], *parameters) for i in pieces])
+        return formula(1e4 / x, *parameters)
 
     def _parameter_units_for_data_units(self, inputs_unit: Any, outputs_unit: Any) -> dict:
         return {}

@@ -7,8 +7,7 @@ from dustlaw.laws.base import AttenuationLaw, bounded
 from dustlaw.laws.extension import OPAQUE, Conventions
 
 
-def _resonance(ratio: Number, power: Number, offset: Number) -> Array:
-    rising = np.exp(power * np.log(ratio))
+def _resonance(rising: Array, offset: Number) -> Array:
     return 1 / (rising + 1 / rising + offset)
 
 
@@ -44,9 +43,9 @@ class Li08(AttenuationLaw):
         micron = wave_aa / 1e4
         optical = 233 * (1 - c1 / (6.88**c2 + 0.145**c2 + c3) - c4 / 4.60)
         return (
-            c1 * _resonance(micron / 0.08, c2, c3)
-            + optical * _resonance(micron / 0.046, 2, 90)
-            + c4 * _resonance(micron / 0.2175, 2, -1.95)
+            c1 * _resonance(np.exp(c2 * np.log(micron / 0.08)), c3)
+            + optical * _resonance((micron / 0.046) ** 2, 90)
+            + c4 * _resonance((micron / 0.2175) ** 2, -1.95)
         )
 
     @classmethod
