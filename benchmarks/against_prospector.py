@@ -66,8 +66,8 @@ def main():
         laws = ["sommovigo26", "calzetti00"]
         pairs = [(params, sps), *(use_law(params, sps, law) for law in laws)]
         theirs, *plugins = milliseconds(pairs, obs)
-        # With 700 live points throughout, as in the first run of a default fit.
-        options = {"sampler": Sampler(700), "progress": False}
+        # As in the first run of a default fit; fewer for beta, to save time, at some cost per call.
+        options = {"sampler": Sampler(200 if name.startswith("beta") else 700), "progress": False}
         seconds, result = common.timed(compare, obs, params, sps, laws, **options)
         set_up = seconds - sum(result.table["seconds"])
         for fit, plugin in zip(result.fits.values(), plugins, strict=True):

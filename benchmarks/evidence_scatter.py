@@ -17,7 +17,8 @@ common.header(
     "galaxy", "law", "mean ln Z", "scatter", "quoted error", "nautilus", "its time / ours"
 )
 ratios = []
-for id, law in zip(catalogue, ["calzetti00", "sommovigo26", "noll09"], strict=False):
+law = "calzetti00"  # nautilus is far slower on the TNG prior's 17 dimensions
+for id in catalogue.ids[:3]:
     problem = GalaxyModel(dustlaw.Model(), catalogue[id]).with_dust(dustlaw.dust_model(law))
     ln_l, size = problem.ln_likelihood, len(problem.names)
     ours, runs = common.timed(
