@@ -125,7 +125,8 @@ class Study:
         for row in self.summary:
             against = [
                 f"{row['ln_b']:.1f} ± {row['ln_b_err']:.1f}",
-                strength(row["ln_b"], row["ln_b_err"]),
+                # A sum's error is as large as the steps of the scale, so judge its lower limit.
+                strength(max(abs(row["ln_b"]) - 2 * row["ln_b_err"], 0), 0),
             ]
             cells.append(
                 [
