@@ -204,7 +204,6 @@ def test_abc_recovers_the_truth(population, tmp_path):
         priors=TWO_FREE,
         particles=60,
         jobs=1,
-        min_acceptance=0.15,
         **volumes,
     )
     for name, width in (("c_tau", 0.8), ("c_delta", 0.3)):
