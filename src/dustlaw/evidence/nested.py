@@ -166,12 +166,17 @@ def _run_once(
     queue.sampler = None  # the cycle would keep this run in memory during the next
     ln_weight = results["logwt"] - logsumexp(results["logwt"])
     inflation = _memory_inflation(walk.memory, results["logl"], ln_weight)
+    error = results["logzerr"][-1]
+    if np.isnan(error):  # dynesty 2 with points of zero likelihood: use Skilling's sqrt(H / N)
+        held = np.isfinite(ln_weight)
+        information = np.exp(ln_weight[held]) @ results["logl"][held] - results["logz"][-1]
+        error = np.sqrt(information / live_points)
     return NestedRun(
         cube=results["samples_u"],
         ln_likelihood=results["logl"],
         ln_weight=ln_weight,
         ln_z=float(results["logz"][-1]),
-        ln_z_err=float(results["logzerr"][-1]) * inflation,
+        ln_z_err=float(error) * inflation,
         n_calls=walk.n_calls,
     )
 
