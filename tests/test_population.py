@@ -15,6 +15,7 @@ import dustlaw
 from dustlaw import InputError, TNGPrior
 from dustlaw.cli import main
 from dustlaw.population import EDA, Population, Posterior, Survey, run_abc
+from dustlaw.population.inference import Distance
 from dustlaw.population.matching import matching_histories
 from dustlaw.population.survey import PAPER_BANDS
 from dustlaw.priors import prescription
@@ -64,6 +65,25 @@ def test_all_of_table_1_gives_finite_magnitudes(population):
         found = population.attenuate(eda)
         assert all(np.isfinite(column).all() for column in found.itercols())
         assert np.all(found["sdss_r0"] >= found["sdss_r0_intrinsic"] - 1e-4)
+
+
+def test_skipping_hidden_galaxies_changes_no_count(population):
+    survey, rng = Survey(mock.catalogue_of(population)), np.random.default_rng(0)
+    for _ in range(60):
+        eda = EDA(**{name: prior.quantile(rng.random()) for name, prior in PRIORS.items()})
+        quick, whole = (survey.observe(population, eda, selected_only=s) for s in (True, False))
+        np.testing.assert_array_equal(quick.selected, whole.selected)
+        np.testing.assert_array_equal(quick.density(), whole.density())
+
+
+def test_abc_takes_the_smallest_sfr_from_galaxies_out_of_reach_too():
+    sfr = np.r_[1e-3, np.zeros(200), np.full(200, 5.0)] * u.Msun / u.yr
+    masses = np.r_[8.0, np.linspace(10.5, 11.5, 400)]
+    population = Population.from_histories(log_mstar=masses, sfr=sfr, metallicity=0.02)
+    population.properties["cos_i"] = np.full(len(population), 0.5)
+    survey = Survey(mock.catalogue_of(population, error=0), {"sdss_r0": -20})
+    truth = {name: getattr(mock.TRUTH, name) for name in PRIORS}
+    assert Distance(population, survey, {}, (None, None))(truth, 0) == 0
 
 
 def test_magnitudes_match_a_full_wavelength_calculation():
@@ -149,6 +169,8 @@ def test_noise_selection_and_densities(population):
     fuv, nuv, g, r = (noisy.magnitudes[band] for band in PAPER_BANDS)
     kept = (r < -20) & (fuv < -13.5) & (nuv < -14)
     edges = np.linspace(-24, -20, 9), np.linspace(-0.25, 1.75, 33), np.linspace(-1, 4, 21)
+    for edge in edges:
+        edge[[0, -1]] = -np.inf, np.inf
     counts = np.histogramdd(np.c_[r, g - r, fuv - nuv][kept], edges)[0]
     np.testing.assert_allclose(noisy.density(1e-3 * u.Gpc**3), counts / 1e6)
     np.testing.assert_allclose(noisy.density(), counts / kept.sum())
@@ -203,12 +225,14 @@ def test_abc_recovers_the_truth(population, tmp_path):
         tmp_path,
         priors=TWO_FREE,
         particles=60,
+        min_acceptance=0.5,  # so only the test against the noise keeps it from stopping at once
         jobs=1,
         **volumes,
     )
     for name, width in (("c_tau", 0.8), ("c_delta", 0.3)):
         low, high = found.percentiles(name, [2.5, 97.5])
         assert low < getattr(mock.TRUTH, name) < high < low + width
+    assert not found.is_early
     assert np.all(np.diff(found.generations["threshold"][1:]) < 0)
     assert Posterior.load(tmp_path).median == found.median
     assert {eda.m_tau_mass for eda in found.draw(3)} == {0.9}

@@ -88,9 +88,9 @@ def overlaid_corner(
         axes.set_xlabel(labels[column] if row == count - 1 else "")
         if row > column:
             axes.set(ylim=spans[row], ylabel="" if column else labels[row])
-        axes.yaxis.set_major_locator(
-            MaxNLocator(4, prune="both")
-        ) if row > column else axes.set_yticks([])
+            axes.yaxis.set_major_locator(MaxNLocator(4, prune="both"))
+        else:
+            axes.set_yticks([])
     if len(samples) > 1:
         handles = [Line2D([], [], color=colour(i), label=literal(n)) for i, n in enumerate(samples)]
         figure.legend(handles=handles, loc="upper right", frameon=False, fontsize=12)

@@ -28,12 +28,10 @@ def _log_ssfr(galaxies: Table) -> Array:
     )
 
 
-def _kinds(galaxies: Table) -> list[tuple[str, str, Table]]:
+def _kinds(galaxies: Table) -> list[tuple[str, str, Array]]:
     forming = _log_ssfr(galaxies) > QUIESCENT_LOG_SSFR
     kinds = ("star-forming", colour(0), forming), ("quiescent", colour(2), ~forming)
-    return [
-        (f"{name} ({rows.sum()})", ink, galaxies[rows]) for name, ink, rows in kinds if rows.any()
-    ]
+    return [(f"{name} ({rows.sum()})", ink, rows) for name, ink, rows in kinds if rows.any()]
 
 
 def colours_figure(population: Population, survey: Survey, dust: Any) -> Figure:
@@ -57,26 +55,30 @@ def colours_figure(population: Population, survey: Survey, dust: Any) -> Figure:
     return figure
 
 
-def slope_figure(galaxies: Table) -> Figure:
-    """Draw the attenuation-slope relation (Fig. 8)."""
+def _scatter_by_kind(galaxies: Table, x: Array, y: Array, **axis_settings: Any) -> Figure:
     figure = new_figure(5.5, 4)
     axes = figure.subplots()
-    for name, ink, some in _kinds(galaxies[galaxies["a_v"] > 0]):
-        axes.plot(
-            some["a_v"], some["a_1500"] / some["a_v"], ".", c=ink, ms=2, alpha=0.4, label=name
-        )
-    axes.set(xlabel="$A_V$ (mag)", ylabel="$A_{1500} / A_V$", ylim=(0, None))
+    for name, ink, rows in _kinds(galaxies):
+        axes.plot(x[rows], y[rows], ".", c=ink, ms=2, alpha=0.4, label=name)
+    axes.set(**axis_settings)
     axes.legend(frameon=False, markerscale=5)
     return figure
+
+
+def slope_figure(galaxies: Table) -> Figure:
+    """Draw the attenuation-slope relation (Fig. 8)."""
+    dusty = galaxies[galaxies["a_v"] > 0]
+    axis = {"xlabel": "$A_V$ (mag)", "ylabel": "$A_{1500} / A_V$", "ylim": (0, None)}
+    return _scatter_by_kind(dusty, dusty["a_v"], dusty["a_1500"] / dusty["a_v"], **axis)
 
 
 def curves_figure(galaxies: Table, dust: DustModel) -> Figure:
     """Draw the median and 68% range of the curves of each kind of galaxy (Figs. 9 and 10)."""
     figure, wave_aa = new_figure(5.5, 4), np.geomspace(1200, 1e4, 120)
     axes = figure.subplots()
-    for name, ink, some in _kinds(galaxies):
-        curves = some["a_v"].value[:, None] * dust.curve(wave_aa, some)
-        spread_band(axes, wave_aa / 1e4, curves, ink, name)
+    curves = galaxies["a_v"].value[:, None] * dust.curve(wave_aa, galaxies)
+    for name, ink, rows in _kinds(galaxies):
+        spread_band(axes, wave_aa / 1e4, curves[rows], ink, name)
     axes.set(ylabel=r"$A_\lambda$ (mag)", xlim=(0.12, 1), ylim=(0, None))
     wavelength_axis(axes)
     axes.legend(frameon=False)
@@ -102,15 +104,9 @@ def plane_figure(galaxies: Table) -> Figure:
 
 def infrared_figure(galaxies: Table) -> Figure:
     """Draw the infrared luminosity against stellar mass (Fig. 12)."""
-    figure = new_figure(5.5, 4)
-    axes = figure.subplots()
-    for name, ink, some in _kinds(galaxies[galaxies["l_ir"] > 0]):
-        axes.plot(
-            some["log_mstar"], np.log10(some["l_ir"]), ".", c=ink, ms=2, alpha=0.4, label=name
-        )
-    axes.set(xlabel=MASS_LABEL, ylabel=r"log $L_{\rm IR}$ (L$_\odot$)")
-    axes.legend(frameon=False, markerscale=5)
-    return figure
+    dusty = galaxies[galaxies["l_ir"] > 0]
+    axis = {"xlabel": MASS_LABEL, "ylabel": r"log $L_{\rm IR}$ (L$_\odot$)"}
+    return _scatter_by_kind(dusty, dusty["log_mstar"], np.log10(dusty["l_ir"]), **axis)
 
 
 def save_abc_figures(

@@ -1,7 +1,8 @@
 """Dust on a whole simulated population: the forward model of Hahn et al. (2022), and ABC."""
 
-from dustlaw.population.inference import Posterior, run_abc
+from dustlaw.population.inference import run_abc
 from dustlaw.population.population import Population
+from dustlaw.population.posterior import Posterior
 from dustlaw.population.survey import Observed, Survey
 from dustlaw.priors import EDA
 

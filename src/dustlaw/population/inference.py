@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,19 +15,18 @@ import numpy as np
 from astropy.table import Table
 
 from dustlaw.errors import InputError, needs_extra, unknown
-from dustlaw.files import ecsv_text, locked, refuse_other_run, write_atomically
+from dustlaw.files import locked, refuse_other_run, write_atomically
 from dustlaw.population.population import Population
-from dustlaw.population.survey import Survey, volume_mpc3
+from dustlaw.population.posterior import Posterior
+from dustlaw.population.survey import BINS, Survey, volume_mpc3
 from dustlaw.priors import EDA, Fixed, Uniform
 from dustlaw.priors.distributions import as_distribution
-from dustlaw.priors.eda import PRIORS
+from dustlaw.priors.eda import PRIORS, smallest_sfr
 from dustlaw.seeds import seeded
-from dustlaw.text import aligned
 from dustlaw.workers import available_cores, local_pool
 
-FORMAT_VERSION = 1
-SLOW_GENERATIONS = 3  # one alone may be the climb off the plateau where no galaxy is selected
-STRICTLY_BELOW = 1 - 1e-9  # or the median would never leave that plateau
+REPEATED = 100  # particles simulated anew, to tell whether noise now sets their distances
+STRICTLY_BELOW = 1 - 1e-9  # or the median would never leave the plateau where none is selected
 
 
 class Distance:
@@ -37,7 +35,9 @@ class Distance:
     def __init__(
         self, population: Population, survey: Survey, fixed: Mapping[str, float], volumes: Any
     ) -> None:
-        self._survey, self._fixed = survey, dict(fixed)
+        # The SFR that stands in for zero is the whole simulation's, not that of the part in reach.
+        self._fixed = {**fixed, "sfr_min": smallest_sfr(population.properties["sfr"])}
+        self._survey = survey
         self._population = population[survey.within_reach(population)]
         if not len(self._population):
             raise InputError(
@@ -45,70 +45,14 @@ class Distance:
             )
         self._volume, self._target = volumes[0], survey.real.density(volumes[1])
         if not self._target.any():
-            raise InputError("No observed galaxy passes the selection and lies within the bins.")
+            raise InputError("No observed galaxy passes the selection.")
 
     def __call__(self, parameters: dict[str, float], seed: int) -> float:
         eda = EDA(**self._fixed, **parameters)
-        observed = self._survey.observe(self._population, eda, seed=seed)
+        observed = self._survey.observe(self._population, eda, seed=seed, selected_only=True)
         if self._volume is None and not observed.selected.any():
             return 2.0  # as far as two distributions can be
         return float(np.sum((observed.density(self._volume) - self._target) ** 2))
-
-
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    """The last generation of an ABC run. Print it for a summary.
-
-    Attributes
-    ----------
-    samples
-        A row per particle: the six parameters, ``weight`` and ``distance``.
-    generations
-        A row per generation: its ``threshold``, ``simulations`` and ``acceptance``.
-    """
-
-    samples: Table
-    generations: Table
-
-    @classmethod
-    def load(cls, folder: str | PathLike[str]) -> "Posterior":
-        """Read the results in an output folder."""
-        from dustlaw.tables import read_table
-
-        return cls(*(read_table(Path(folder) / f"{n}.ecsv") for n in ("posterior", "generations")))
-
-    def percentiles(self, name: str, levels: Any = (16, 50, 84)) -> Any:
-        """Return weighted percentiles of a parameter."""
-        values, weights = np.asarray(self.samples[name]), np.asarray(self.samples["weight"])
-        return np.percentile(values, levels, weights=weights, method="inverted_cdf")
-
-    @property
-    def median(self) -> EDA:
-        """The EDA at each parameter's median."""
-        return EDA(**{name: float(self.percentiles(name, 50)) for name in PRIORS})
-
-    @property
-    def is_early(self) -> bool:
-        """Whether the threshold fell by over a tenth in the last generation."""
-        thresholds = np.r_[np.inf, self.generations["threshold"]]
-        return not thresholds[-1] > 0.9 * thresholds[-2]
-
-    def draw(self, size: int, seed: int = 0) -> list[EDA]:
-        """Return EDAs drawn from the posterior, with which to marginalise over the dust."""
-        rows = seeded(seed, "draw").choice(len(self.samples), size, p=self.samples["weight"])
-        return [EDA(**{name: float(self.samples[name][row]) for name in PRIORS}) for row in rows]
-
-    def __str__(self) -> str:
-        cells = [["parameter", "median", "68% interval"]]
-        for name in PRIORS:
-            low, middle, high = self.percentiles(name)
-            cells.append([name, f"{middle:.2f}", f"{low:.2f} to {high:.2f}"])
-        last, weights = self.generations[-1], np.asarray(self.samples["weight"])
-        return (
-            f"{aligned(cells)}\n\n{len(self.generations)} generations and "
-            f"{self.generations['simulations'].sum()} simulations. The last accepted "
-            f"{last['acceptance']:.1%}, and is worth {1 / np.sum(weights**2):.0f} equal samples."
-        ) + "\nThe threshold is still falling, so these intervals are too wide." * self.is_early
 
 
 def _claim(out: Path, settings: dict[str, Any]) -> None:
@@ -147,23 +91,21 @@ def _runner(distance: Distance, jobs: int | None, client: Any) -> Iterator[tuple
             yield (lambda one, b: pool.map(partial(accepted_in, one, distance=None), b)), workers
 
 
-def _stored(history: Any, fixed: Mapping[str, float], out: Path) -> Posterior:
-    """Write the latest generation as plain tables."""
+def _latest(history: Any, fixed: Mapping[str, float], distance: Distance, seed: int) -> Posterior:
+    """Return the latest generation of pyabc's history."""
     particles = history.get_population().particles
     samples = Table({n: [p.parameter.get(n, fixed.get(n)) for p in particles] for n in PRIORS})
     weights = np.array([p.weight for p in particles])
-    samples["weight"], samples["distance"] = (
-        weights / weights.sum(),
-        [p.distance for p in particles],
-    )
-    samples.meta["format_version"] = FORMAT_VERSION
+    samples["weight"] = weights / weights.sum()
+    samples["distance"] = [p.distance for p in particles]
     rows = history.get_all_populations().query("t >= 0")
     generations = Table(
         {"threshold": rows["epsilon"].values, "simulations": rows["samples"].values}
     )
     generations["acceptance"] = len(samples) / generations["simulations"]
-    write_atomically(out / "generations.ecsv", ecsv_text(generations))
-    write_atomically(out / "posterior.ecsv", ecsv_text(samples))
+    seeds = seeded(seed, "repeat").integers(2**31, size=REPEATED).tolist()
+    again = [distance(dict(p.parameter), s) for p, s in zip(particles, seeds, strict=False)]
+    samples.meta["passed_again"] = float(np.mean(again <= generations["threshold"][-1]))
     return Posterior(samples, generations)
 
 
@@ -192,7 +134,8 @@ def run_abc(
     priors
         Replacements for Table 1's: ``(low, high)``, or a number to fix a parameter.
     generations, min_acceptance
-        Stop after this many generations, or after three in a row that accept a smaller fraction.
+        Stop after this many generations; or once one accepts a smaller fraction, and its
+        threshold has come down to the simulation's own noise.
     client
         A Dask client to run on, in place of ``jobs`` local processes.
     """
@@ -213,14 +156,15 @@ def run_abc(
         raise InputError("Give both volumes, to compare number densities, or neither.")
     if not (20 <= particles <= 10**5 and generations >= 1 and 0 <= min_acceptance < 1):
         raise InputError("ABC needs 20 to 100,000 particles, a generation, and min_acceptance < 1.")
-    if len(fixed) == len(PRIORS):
+    if not (free := {name: prior for name, prior in chosen.items() if name not in fixed}):
         raise InputError("Every parameter is fixed, so there is nothing to infer.")
     distance = Distance(population, survey, fixed, (simulation_volume, survey_volume))
-    distance({name: sum(p.support) / 2 for name, p in chosen.items() if name not in fixed}, seed)
+    distance({name: sum(p.support) / 2 for name, p in free.items()}, seed)
     settings = {
         "population": _digest(population.light.intrinsic, *population.properties.values()),
         "survey": [_digest(*survey.real.magnitudes.values(), survey.errors), dict(survey.limits)],
         "volumes": [volume_mpc3(simulation_volume), volume_mpc3(survey_volume)],
+        "bins": {"edges": BINS.tolist(), "outer": "open"},
         "priors": repr(chosen),
         "particles": particles,
         "seed": int(seed),
@@ -228,27 +172,23 @@ def run_abc(
     logging.getLogger("ABC").setLevel(logging.WARNING)
     with locked(out := Path(out)), _runner(distance, jobs, client) as (run, workers):
         _claim(out, settings)
-        free = {
-            n: pyabc.RV("uniform", p.low, p.high - p.low)
-            for n, p in chosen.items()
-            if n not in fixed
-        }
-        database, posterior = f"sqlite:///{(out / 'history.db').resolve()}", None
+        database = f"sqlite:///{(out / 'history.db').resolve()}"
         history = pyabc.History(database)
         while True:  # pyabc is loaded afresh for each generation, so a resumed run is the same
             done = history.id is not None and history.n_populations
             if done:
-                posterior = _stored(history, fixed, out)
-                slow = posterior.generations["acceptance"][-SLOW_GENERATIONS:] < min_acceptance
-                if done >= generations or slow.sum() == SLOW_GENERATIONS:
+                (posterior := _latest(history, fixed, distance, seed)).write(out)
+                # Acceptance is also low on the way down, while the particles lie in several modes.
+                slow = posterior.generations["acceptance"][-1] < min_acceptance
+                if done >= generations or (slow and not posterior.is_early):
                     return posterior
             abc = pyabc.ABCSMC(
                 sampling.model,
-                pyabc.Distribution(free),
+                sampling.BoxPrior(free),
                 sampling.statistic_as_distance,
                 population_size=particles,
                 # Twice pyabc's variance, with which a few particles would take most of the weight.
-                transitions=pyabc.MultivariateNormalTransition(scaling=2),
+                transitions=sampling.Perturbation(scaling=2),
                 eps=pyabc.MedianEpsilon(
                     initial_epsilon="from_sample" if done else np.inf,
                     weighted=False,

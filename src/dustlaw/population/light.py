@@ -14,6 +14,7 @@ from dustlaw.sed.model import TEN_PARSECS_MPC, maggies_per_luminosity
 from dustlaw.sed.nodes import KINKED, ORDER, dust_segments
 
 STEEP = 2.0  # change of optical depth across a segment; keeps magnitudes within 0.003
+COARSE_ERROR = 1.0  # mag; half of it misses no selected galaxy over Table 1's priors
 DARKEST = 80.0  # optical depth; single precision ends just beyond
 BOOST = 40.0  # keeps the darkest products from going subnormal, which is slow
 BLOCK, FINE_BLOCK = 8192, 2048  # galaxies at a time
@@ -126,8 +127,17 @@ class CompressedLight:
         shape = [drawn[name] for name in dust.law.param_names]
         return np.array([TAU_PER_MAG * drawn["a_v"], *shape], dtype=np.float32)
 
-    def magnitudes(self, dust: DustModel, drawn: Mapping[str, Array]) -> Array:
-        """Return (bands, galaxies) absolute AB magnitudes. Attenuation stops at 87 mag."""
+    def _dimmed(self, rows: Array | slice, escaping: Array) -> Array:
+        escaping = np.maximum(escaping * math.exp(-BOOST), math.exp(-DARKEST))
+        return self.intrinsic[:, rows] - 2.5 * np.log10(escaping)
+
+    def magnitudes(
+        self, dust: DustModel, drawn: Mapping[str, Array], faintest: Array | None = None
+    ) -> Array:
+        """Return (bands, galaxies) absolute AB magnitudes. Attenuation stops at 87 mag.
+
+        A galaxy that is far fainter than ``faintest`` in any band gets approximate ones.
+        """
         parameters, size = self._parameters(dust, drawn), self.intrinsic.shape[1]
         escaping, rough = np.empty_like(self.intrinsic), np.zeros(size, dtype=bool)
         for start in range(0, size, BLOCK):
@@ -136,6 +146,9 @@ class CompressedLight:
                 dust, self._coarse.node_aa, parameters[:, rows], rough[rows]
             )
             self._escaping(self._coarse, self._coarse_shares[:, rows], through, escaping[:, rows])
+        magnitudes = self._dimmed(slice(None), escaping)
+        if faintest is not None:
+            rough &= np.all(magnitudes < faintest[:, None] + COARSE_ERROR, axis=0)
         refined = np.flatnonzero(rough)
         for start in range(0, len(refined), FINE_BLOCK):
             some = refined[start : start + FINE_BLOCK]
@@ -144,9 +157,8 @@ class CompressedLight:
             )
             found = np.empty((len(escaping), len(some)), dtype=np.float32)
             self._escaping(self._fine, self._fine_shares[some].T, through, found)
-            escaping[:, some] = found
-        escaping = np.maximum(escaping * math.exp(-BOOST), math.exp(-DARKEST))
-        return self.intrinsic - 2.5 * np.log10(escaping)
+            magnitudes[:, some] = self._dimmed(some, found)
+        return magnitudes
 
     def absorbed(self, dust: DustModel, drawn: Mapping[str, Array]) -> Array:
         """Return the luminosity that dust takes from each galaxy, in Lsun."""

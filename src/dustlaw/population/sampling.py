@@ -1,12 +1,16 @@
-"""A pyabc sampler in which each proposal has its own seed, so that workers change nothing."""
+"""How pyabc proposes: each proposal has its own seed, so that workers change nothing."""
+
+# ruff: noqa: NPY002
 
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from pyabc import DistributionBase, MultivariateNormalTransition, Parameter
 from pyabc.sampler import Sampler
 
+from dustlaw.priors import Uniform
 from dustlaw.progress import progress_bar
 from dustlaw.seeds import seeded
 
@@ -18,6 +22,29 @@ _here: dict[str, Distance] = {}
 _one_at_a_time = threading.Lock()  # pyabc draws from NumPy's global generator
 
 
+class BoxPrior(DistributionBase):
+    """Uniform priors. pyabc's own, through SciPy, would take a sixth of the run."""
+
+    def __init__(self, priors: dict[str, Uniform]) -> None:
+        self._spans = {name: prior.support for name, prior in priors.items()}
+        self._density = 1 / float(np.prod(np.diff(list(self._spans.values()))))
+
+    def rvs(self) -> Parameter:
+        return Parameter({n: np.random.uniform(*span) for n, span in self._spans.items()})
+
+    def pdf(self, x: Parameter) -> float:
+        return self._density * all(low <= x[n] <= high for n, (low, high) in self._spans.items())
+
+
+class Perturbation(MultivariateNormalTransition):
+    """pyabc's Gaussian kernel, drawn without pandas, which would take another sixth."""
+
+    def rvs_single(self) -> Parameter:
+        centre = self.X.to_numpy()[np.random.choice(len(self.w), p=self.w)]
+        moved = np.random.multivariate_normal(centre, self.cov, check_valid="ignore")
+        return Parameter(dict(zip(self.X.columns, moved, strict=True)))
+
+
 def install(distance: Distance) -> None:
     """Give this process the forward model, once, so that tasks need not carry it."""
     _here["distance"] = distance
@@ -25,7 +52,7 @@ def install(distance: Distance) -> None:
 
 def model(parameters: Any) -> dict[str, float]:
     """Stand as pyabc's model, whose one summary statistic is the distance itself."""
-    return {"distance": _here["distance"](dict(parameters), np.random.randint(2**31))}  # noqa: NPY002
+    return {"distance": _here["distance"](dict(parameters), np.random.randint(2**31))}
 
 
 def statistic_as_distance(simulated: dict[str, float], observed: dict[str, float]) -> float:
@@ -38,12 +65,12 @@ def accepted_in(simulate_one: Any, seeds: list[int], distance: Distance | None) 
     with _one_at_a_time:
         if distance is not None:
             install(distance)
-        state, particles = np.random.get_state(), []  # noqa: NPY002
+        state, particles = np.random.get_state(), []
         for seed in seeds:
-            np.random.seed(seed)  # noqa: NPY002
+            np.random.seed(seed)
             particle = simulate_one()
             particles.append(particle if particle.accepted else None)
-        np.random.set_state(state)  # noqa: NPY002
+        np.random.set_state(state)
     return particles
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import astropy.units as u
 import numpy as np
 from astropy.table import Table
+from scipy.special import ndtri
 
 from dustlaw.arrays import Array, value_in
 from dustlaw.compiled import kernel
@@ -20,34 +21,43 @@ if TYPE_CHECKING:
     from dustlaw.population.population import Population
 
 PAPER_BANDS = ("galex_FUV", "galex_NUV", "sdss_g0", "sdss_r0")
+R_BAND = PAPER_BANDS.index("sdss_r0")
 PAPER_LIMITS = {"sdss_r0": -20.0, "galex_FUV": -13.5, "galex_NUV": -14.0}
-# The first edge, width (the paper's) and number of the bins of M_r, g - r and FUV - NUV.
+# The first edge, width (the paper's) and number of the bins of M_r, g - r and FUV - NUV. The outer
+# ones are open, or dust could match a survey by driving galaxies out of range.
 BINS = np.array([[-24.0, 0.5, 8], [-0.25, 0.0625, 32], [-1.0, 0.25, 20]])
 NEEDED = "The survey's table needs absolute magnitudes, as <band> and <band>_err."
 NEIGHBOURS = 16  # the observed galaxies, nearest in M_r, whose errors a simulated one may take
 LOOKUP = (-30.0, 0.02, 1500)  # first M_r, step and size of the table that finds them
+# Looking a deviate up is several times faster than drawing one. These reach 4.3 sigma.
+DEVIATES = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 
 
 @kernel
 def _add_noise(
-    magnitudes: Array, r_band: int, errors: Array, first: Array, pick: Array, normal: Array
+    magnitudes: Array, errors: Array, first: Array, random: Array, deviates: Array
 ) -> None:
-    for i in range(magnitudes.shape[1]):
-        cell = int(min(max((magnitudes[r_band, i] - LOOKUP[0]) / LOOKUP[1], 0.0), len(first) - 1.0))
-        observed = min(first[cell] + pick[i], len(errors) - 1)
-        for band in range(len(magnitudes)):
-            magnitudes[band, i] += errors[observed, band] * normal[band, i]
+    """Perturb (bands, galaxies) magnitudes. ``random`` is 16-bit, with one row more."""
+    observed = np.empty(magnitudes.shape[1], dtype=np.uint32)
+    for i in range(len(observed)):
+        cell = min(max((magnitudes[R_BAND, i] - LOOKUP[0]) / LOOKUP[1], 0.0), len(first) - 1.0)
+        observed[i] = min(first[np.uint32(cell)] + random[-1, i] % NEIGHBOURS, len(errors) - 1)
+    for band in range(len(magnitudes)):
+        for i in range(len(observed)):
+            magnitudes[band, i] += errors[observed[i], band] * deviates[random[band, i]]
 
 
 @kernel
 def _count(observables: Array, selected: Array, bins: Array) -> Array:
-    counts = np.zeros((int(bins[0, 2]), int(bins[1, 2]), int(bins[2, 2])))
-    for i in range(len(selected)):
-        a = (observables[0, i] - bins[0, 0]) / bins[0, 1]
-        b = (observables[1, i] - bins[1, 0]) / bins[1, 1]
-        c = (observables[2, i] - bins[2, 0]) / bins[2, 1]
-        if selected[i] and 0 <= a < bins[0, 2] and 0 <= b < bins[1, 2] and 0 <= c < bins[2, 2]:
-            counts[int(a), int(b), int(c)] += 1
+    cells = np.zeros(len(selected), dtype=np.uint32)
+    for axis in range(len(bins)):
+        low, width, number = bins[axis]
+        for i in range(len(cells)):
+            place = min(max((observables[axis, i] - low) / width, 0.0), number - 1)
+            cells[i] = cells[i] * np.uint32(number) + np.uint32(place)
+    counts = np.zeros(int(np.prod(bins[:, 2])))
+    for cell in cells[selected]:
+        counts[cell] += 1
     return counts
 
 
@@ -77,7 +87,7 @@ class Observed:
     def density(self, volume: u.Quantity | None = None) -> Array:
         """Return the selected galaxies in each bin of `observables`: per Mpc³, or as a fraction."""
         total = volume_mpc3(volume) or max(np.count_nonzero(self.selected), 1)
-        return _count(self.observables, self.selected, BINS) / total
+        return _count(self.observables, self.selected, BINS).reshape(BINS[:, 2].astype(int)) / total
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,10 +136,11 @@ class Survey:
                 )
             values.append(numbers)
         magnitudes, errors = np.split(np.array(values, dtype=np.float32), 2)
-        order = np.argsort(magnitudes[3], kind="stable")
-        rank = np.searchsorted(magnitudes[3, order], LOOKUP[0] + LOOKUP[1] * np.arange(LOOKUP[2]))
+        order = np.argsort(m_r := magnitudes[R_BAND], kind="stable")
+        rank = np.searchsorted(m_r[order], LOOKUP[0] + LOOKUP[1] * np.arange(LOOKUP[2]))
         first = np.clip(rank - NEIGHBOURS // 2, 0, max(len(order) - NEIGHBOURS, 0))
         self._data.update(real=self._select(magnitudes), errors=errors.T[order].copy(), first=first)
+        self._data["most_noise"] = DEVIATES[-1] * errors.max(axis=1)
 
     @property
     def real(self) -> Observed:
@@ -155,19 +166,32 @@ class Survey:
             raise InputError(f"The population lacks the band {band}; build it with bands=.")
         return [population.bands.index(band) for band in self.bands]
 
-    def within_reach(self, population: "Population") -> Array:
-        """Return which galaxies could be selected with no dust, and six sigma of luck."""
-        intrinsic = population.light.intrinsic[self._rows_of_bands(population)]
-        return self._select(intrinsic - 6 * self.errors.max(axis=0)[:, None]).selected
+    def _faintest(self, population: "Population") -> Array:
+        """Return, in the population's bands, the faintest that the luckiest noise selects."""
+        faintest = np.full(len(population.bands), np.inf, dtype=np.float32)
+        limits = [self.limits.get(band, np.inf) for band in self.bands]
+        faintest[self._rows_of_bands(population)] = limits + self._data.get(
+            "most_noise", np.zeros(1)
+        )
+        return faintest
 
-    def observe(self, population: "Population", dust: Any, *, seed: int = 0) -> Observed:
-        """Put dust on a population as `Population.attenuate` does, add noise, and select."""
+    def within_reach(self, population: "Population") -> Array:
+        """Return which galaxies could be selected if they had no dust."""
+        return np.all(population.light.intrinsic < self._faintest(population)[:, None], axis=0)
+
+    def observe(
+        self, population: "Population", dust: Any, *, seed: int = 0, selected_only: bool = False
+    ) -> Observed:
+        """Put dust on a population as `Population.attenuate` does, add noise, and select.
+
+        With ``selected_only``, the other galaxies' magnitudes may be approximate. That is several
+        times faster for extreme curves.
+        """
         model = dust if isinstance(dust, DustModel) and dust.prior.sets_a_v else prescription(dust)
-        rng = seeded(seed, "dust")
-        magnitudes = population.light.magnitudes(model, population.draw(model, rng))
+        rng, faintest = seeded(seed, "dust"), self._faintest(population) if selected_only else None
+        magnitudes = population.light.magnitudes(model, population.draw(model, rng), faintest)
         magnitudes = magnitudes[self._rows_of_bands(population)]
         if self._data:
-            pick = rng.integers(NEIGHBOURS, size=len(population), dtype=np.uint8)
-            normal = rng.standard_normal(magnitudes.shape, dtype=np.float32)
-            _add_noise(magnitudes, 3, self._data["errors"], self._data["first"], pick, normal)
+            random = rng.integers(2**16, size=(len(magnitudes) + 1, len(population)), dtype="u2")
+            _add_noise(magnitudes, self.errors, self._data["first"], random, DEVIATES)
         return self._select(magnitudes)
