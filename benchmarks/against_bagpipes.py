@@ -12,8 +12,10 @@ from peers import write_filters
 
 import dustlaw
 
+FREE_REDSHIFT = (0.01, 1)
 
-def bagpipes_ms(galaxy):
+
+def bagpipes_ms(galaxy, redshift):
     """Return the time of a prior transform and a likelihood: delayed history, Salim dust, gas."""
     import bagpipes
     from bagpipes.fitting.fitted_model import fitted_model
@@ -24,7 +26,7 @@ def bagpipes_ms(galaxy):
         data = bagpipes.galaxy("0", lambda _: microjansky, spectrum_exists=False, filt_list=filters)
         history = {"age": (0.1, 12), "tau": (0.3, 10), "massformed": (7, 12), "metallicity": (0, 2)}
         instructions = {
-            "redshift": galaxy.redshift.value,
+            "redshift": redshift,
             "delayed": history,
             "nebular": {"logU": -2.5},
             "dust": {"type": "Salim", "Av": (0, 4), "delta": (-1.2, 0.4), "B": (0, 6), "eta": 2.0},
@@ -43,18 +45,22 @@ def main():
     cases = {
         "continuity": (galaxy, dustlaw.Model()),
         "delayed-tau": (galaxy, dustlaw.Model("delayed-tau")),
-        "continuity, free redshift": (dustlaw.Galaxy(names, *fluxes, (0.01, 1)), dustlaw.Model()),
+        "continuity, free redshift": (
+            dustlaw.Galaxy(names, *fluxes, FREE_REDSHIFT),
+            dustlaw.Model(),
+        ),
     }
     results = {
         name: dustlaw.compare(data, model=model, progress=False)
         for name, (data, model) in cases.items()
     }
-    memory, theirs = common.peak_mb(), bagpipes_ms(galaxy)
-    print(f"Bagpipes: {theirs:.2f} ms a call. dustlaw's peak memory: {memory:.0f} MB.")
+    print(f"dustlaw's peak memory: {common.peak_mb():.0f} MB.")
+    fixed, free = (bagpipes_ms(galaxy, z) for z in (galaxy.redshift.value, FREE_REDSHIFT))
+    print(f"Bagpipes: {fixed:.2f} ms a call, and {free:.2f} ms at a free redshift.")
     common.header("model", "law", "calls", "seconds", "error of ln Z", "µs a call", "speed-up")
     for name, result in results.items():
         for fit in result.fits.values():
-            ours = 1e6 * fit.seconds / fit.n_calls
+            ours, theirs = 1e6 * fit.seconds / fit.n_calls, free if "free" in name else fixed
             common.row(
                 name, fit.law, f"{fit.n_calls / 1e3:.0f}k", f"{fit.seconds:.1f}",
                 f"{fit.ln_z_err:.2f}", f"{ours:.1f}", f"{1e3 * theirs / ours:.0f}x",

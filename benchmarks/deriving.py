@@ -15,7 +15,7 @@ from families import FAMILIES, WAVE_AA, family, relation_scores
 
 from dustlaw.derive import dimension
 
-SEEDS = 3
+SEEDS = 5
 
 common.header("family", "dimensions found")
 for name in FAMILIES:

@@ -24,6 +24,7 @@ from dustlaw.seeds import seeded
 from dustlaw.text import aligned
 
 BUMP_AA = (1660.0, 2770.0)
+OUTER, SHAPE = ("square,sqrt,log,pow,tanh", 30), ("square,sqrt,exp", 30)  # symbols, longest
 CURVES, SEARCH_POINTS, SCORED_CURVES = 300, 2000, 1000
 CLOSE_ENOUGH = 1.05  # take the shortest formula whose error is within this of the best
 
@@ -45,6 +46,11 @@ class _Draft:
             parameters.append(FormulaParameter(key, *ends))
         expression = substituted(self.expression, self.constants)
         return FormulaLaw(name, expression, tuple(parameters), (wave_aa[0], wave_aa[-1]))
+
+    def curves(self, wave_aa: Array) -> Array:
+        """Return its fit to each training curve."""
+        values = (column[:, None] for column in self.free.values())
+        return np.atleast_2d(self.law(wave_aa).formula(wave_aa, *values))
 
     def residuals(self, wave_aa: Array, curves: Array) -> tuple["_Draft", Array]:
         """Return this with its free parameters fitted to each curve, and what is left."""
@@ -70,7 +76,7 @@ def _draft(
     wave_aa: Array,
 ) -> _Draft:
     """Add a term to ``base``. Functions of the latents become up to ``room`` free parameters."""
-    term, parts = merged(without_offset(found), "g" if base.free or base.constants else "f")
+    term, parts = merged(without_offset(found), f"c{len(base.free) + len(base.constants)}_")
     values = {name: np.nan_to_num(part(latents)) for name, part in parts.items()}
     text = wrap.format(base=base.expression.text, term=zero_at_v(term))
     varying = {name: value for name, value in values.items() if parts[name].names}
@@ -98,9 +104,8 @@ def _rms(residuals: Array, curves: Array) -> float:
 
 def _is_smooth(draft: _Draft, wave_aa: Array) -> bool:
     """Return whether the curves stay near their neighbours between the library's wavelengths."""
-    law, fine = draft.law(wave_aa), np.geomspace(wave_aa[0], wave_aa[-1], 1000)
-    values = [column[:, None] for column in draft.free.values()]
-    between, at = (np.atleast_2d(law.formula(w, *values)) for w in (fine, wave_aa))
+    fine = np.geomspace(wave_aa[0], wave_aa[-1], 1000)
+    between, at = draft.curves(fine), draft.curves(wave_aa)
     bridged = np.array([np.interp(fine, wave_aa, curve) for curve in at])
     return bool(
         np.mean(np.all(abs(between - bridged) < 0.1 * abs(at).max(axis=1)[:, None], axis=1)) > 0.98
@@ -146,6 +151,13 @@ def _chosen(
     best = int(np.argmax(errors <= CLOSE_ENOUGH * errors.min()))
     rows = [row | {"chosen": i == best} for i, row in enumerate(rows)]
     return _tuned(fitted[best], wave_aa, training), rows
+
+
+def _leading_component(residuals: Array) -> tuple[Array, Array]:
+    """Return each curve's amplitude, and the one shape, that leave the least of some residuals."""
+    shape = np.linalg.svd(residuals, full_matrices=False)[2][0]
+    shape /= shape[np.argmax(abs(shape))]
+    return residuals @ shape / (shape @ shape), shape
 
 
 def _scores(library: CurveLibrary, rows: Array, laws: Mapping[str, Any]) -> Table:
@@ -215,49 +227,40 @@ def derive_law(
     if not (1 <= count <= found.latents.shape[1] and len(found.latents) == len(library)):
         raise InputError("parameters must be from 1 to 8, and the latents those of these curves.")
     rows, held_out, _ = split_by_galaxy(library.table, library.clean, galaxy_column, seed)
-    wave_aa, outer = (
-        library.wave_aa,
-        (library.wave_aa < BUMP_AA[0]) | (library.wave_aa > BUMP_AA[1]),
-    )
+    wave_aa = library.wave_aa
+    x, outer = wave_aa / FormulaLaw.v_band_aa, (wave_aa < BUMP_AA[0]) | (wave_aa > BUMP_AA[1])
     training, validation = (library.normalised(r[:CURVES])[0] for r in (rows, held_out))
     latents = {f"i{i + 1}": found.latents[rows[:CURVES], i].astype(float) for i in range(count)}
 
-    def front(
-        title: str, target: Array, symbols: str, length: int, base: _Draft, wrap: str, room: int
-    ) -> list[Any]:
-        curve, point = rng.permutation(np.argwhere(np.isfinite(target)))[:SEARCH_POINTS].T
-        inputs = {"x": wave_aa[point] / FormulaLaw.v_band_aa} | {
-            n: v[curve] for n, v in latents.items()
-        }
-        formulae = search(
-            title,
-            inputs,
-            target[curve, point],
-            symbols,
-            length,
-            (rounds, seconds / 2),
-            rng,
-            progress,
-        )
-        return [
-            (size, _draft(base, wrap, f, latents, room, wave_aa))
-            for size, f in formulae
-            if "x" in f.names
-        ]
-
+    outer_room = max(count // 2, 1)
+    budget = rounds, seconds / (1 + max(count - outer_room, 1))
     masked = [np.where(outer & (c > 0), c, np.nan) for c in (training, validation)]
-    nothing, room = _Draft(Expression("0"), {}, {}), max(count // 2, 1)
-    symbols = "square,sqrt,log,pow,tanh"
-    drafts = front("Outer term", np.log(masked[0]), symbols, 30, nothing, "exp({term})", room)
-    base, outer_rows = _chosen("outer", drafts, wave_aa, *masked)
+    curve, point = rng.permutation(np.argwhere(np.isfinite(masked[0])))[:SEARCH_POINTS].T
+    inputs = {"x": x[point]} | {name: values[curve] for name, values in latents.items()}
+    target, nothing = np.log(masked[0][curve, point]), _Draft(Expression("0"), {}, {})
+    drafts = [
+        (length, _draft(nothing, "exp({term})", formula, latents, outer_room, wave_aa))
+        for length, formula in search("outer", inputs, target, *OUTER, budget, rng, progress)
+        if "x" in formula.names
+    ]
+    best, front = _chosen("outer", drafts, wave_aa, *masked)
 
-    left = training - base.law(wave_aa).formula(wave_aa, *(v[:, None] for v in base.free.values()))
-    room = count - len(base.free)
-    # The residuals' own principal components make the bump far quicker to find.
-    components = np.linalg.svd(without_gaps(left), full_matrices=False)[0].T * np.sqrt(len(left))
-    latents |= {f"r{i + 1}": components[i] for i in range(room)}
-    drafts = front("Residual term", left, "square,sqrt,exp", 50, base, "{base} + {term}", room)
-    best, residual_rows = _chosen("residual", [(0, base), *drafts], wave_aa, training, validation)
+    # Each further term is an amplitude times a shape, as in Eq. 6. The last sees the bump.
+    for remaining in range(max(count - len(best.free), 1), 0, -1):
+        stage = "residual" if remaining == 1 else f"outer {len(best.free) + 1}"
+        seen, both = (x > 0, (training, validation)) if remaining == 1 else (outer, masked)
+        amplitude, shape = _leading_component(
+            without_gaps(training - best.curves(wave_aa))[:, seen]
+        )
+        room, drafts = min(count - len(best.free), 1), [(0, best)]
+        for length, formula in search(stage, {"x": x[seen]}, shape, *SHAPE, budget, rng, progress):
+            if formula.names:
+                term = Expression(f"r * ({without_offset(formula).text})")
+                drafts.append(
+                    (length, _draft(best, "{base} + {term}", term, {"r": amplitude}, room, wave_aa))
+                )
+        best, more = _chosen(stage, drafts, wave_aa, *both)
+        front += more
 
     names = {old: f"p{i + 1}" for i, old in enumerate(best.free)}
     free = {names[old]: values for old, values in best.free.items()}
@@ -268,4 +271,4 @@ def derive_law(
         held_out[:SCORED_CURVES],
         {name: law} | {k: v for k, v in LAWS.items() if k != name},
     )
-    return LawSearch(LawFile(name, law), Table(rows=outer_rows + residual_rows), scores)
+    return LawSearch(LawFile(name, law), Table(rows=front), scores)

@@ -25,9 +25,8 @@ def _require_within(low: float, high: float, symbol: str, model: Any, value: Any
 def bounded(default: float, low: float, high: float, description: str) -> Parameter:
     """Return a parameter that fitters keep within bounds, and that refuses values outside them."""
     parameter = Parameter(default=default, bounds=(low, high), description=description)
-    parameter._validator = partial(
-        _require_within, low, high, description
-    )  # a closure won't pickle
+    # A partial, since a closure would not pickle.
+    parameter._validator = partial(_require_within, low, high, description)
     return parameter
 
 

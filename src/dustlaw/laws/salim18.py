@@ -10,10 +10,10 @@ from dustlaw.laws.noll09 import Noll09
 
 
 def _unnormalised(wave_aa: Array, delta: Number, bump: Number, fsps_rounding: bool) -> Array:
-    x = 1e4 / wave_aa
-    leitherer = 5.472 + x * (0.671 + x * (-9.218e-3 + x * 2.620e-3))
-    k = np.where(wave_aa < 1500.0, leitherer, calzetti_k(wave_aa, fsps_rounding))
-    return k / R_V * tilt(wave_aa, delta) + bump * inverse_r_v(delta) * drude(wave_aa)
+    k, far_uv = np.asarray(calzetti_k(wave_aa, fsps_rounding)), wave_aa < 1500.0
+    x = 1e4 / wave_aa[far_uv]
+    k[far_uv] = 5.472 + x * (0.671 + x * (-9.218e-3 + x * 2.620e-3))  # Leitherer et al. (2002)
+    return k * tilt(wave_aa, delta) + R_V * bump * inverse_r_v(delta) * drude(wave_aa)
 
 
 class Salim18(CalzettiFamily):
@@ -39,4 +39,9 @@ class Salim18(CalzettiFamily):
     @staticmethod
     def formula(wave_aa: Array, delta: Number, bump: Number, fsps_rounding: bool = False) -> Array:
         at_v = _unnormalised(np.asarray(V_BAND_AA), delta, bump, fsps_rounding)
-        return _unnormalised(np.maximum(wave_aa, LYMAN_LIMIT_AA), delta, bump, fsps_rounding) / at_v
+        return (
+            _unnormalised(
+                np.asarray(np.maximum(wave_aa, LYMAN_LIMIT_AA)), delta, bump, fsps_rounding
+            )
+            / at_v
+        )

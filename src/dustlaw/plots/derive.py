@@ -24,8 +24,9 @@ def dimension_figure(found: Dimension) -> Figure:
 
 def front_figure(front: Table) -> Figure:
     """Draw the Pareto front of each term (Fig. 4)."""
-    figure = new_figure(9, 3.8)
-    for axes, stage in zip(figure.subplots(1, 2), ("outer", "residual"), strict=True):
+    stages = list(dict.fromkeys(front["stage"]))
+    figure = new_figure(4 * len(stages), 3.8)
+    for axes, stage in zip(figure.subplots(1, len(stages)), stages, strict=True):
         rows = front[front["stage"] == stage]
         for i, kind in enumerate(("training", "validation")):
             axes.plot(rows["length"], rows[f"{kind}_rmse"], ".-", color=colour(i), label=kind)
