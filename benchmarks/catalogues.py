@@ -15,7 +15,7 @@ from astropy.table import Table
 table = Table.read(common.ROOT / "examples" / "sdss_galaxies.ecsv")
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
-    table[:11].write(small := folder / "small.fits")
+    table[:12].write(small := folder / "small.fits")
     one, two = (
         common.command(
             "compare", small, "--laws", "calzetti00,noll09", "--jobs", n, "--out", folder / str(n)

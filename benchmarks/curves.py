@@ -1,6 +1,6 @@
 """fit-curves beside a curve_fit loop, and assign beside cosmos-synthesizer.
 
-python benchmarks/curves.py FOLDER_WITH_SKIRT_AND_TNG [ten]
+python benchmarks/curves.py FOLDER_WITH_SKIRT_AND_TNG
 """
 
 import common
@@ -45,18 +45,14 @@ def curve_fit_seconds(law, wave_aa, curves):
         return common.seconds_each(fit, curves[:200], rounds=2)
 
 
-def fitting(data, folder, scale):
-    wave_aa, curves = library(data, SIZE * scale)
+def fitting(data, folder):
+    wave_aa, curves = library(data, SIZE)
     with h5py.File(folder / "curves.h5", "w") as file:
         file.update(wavelength=wave_aa, attenuation=curves, galaxy_id=np.arange(len(curves)) // 51)
         file["wavelength"].attrs["unit"] = "Angstrom"
-    cases = [("sommovigo26", "h5", "fits")]
-    if scale == 1:
-        Table(curves.round(6), names=[f"A_{w:.0f}" for w in wave_aa]).write(folder / "curves.csv")
-        cases += [("sommovigo26", "csv", "ecsv")]
-        cases += [
-            (name, "h5", "fits") for name in LAWS if name not in ("sommovigo26", "calzetti00")
-        ]
+    Table(curves.round(6), names=[f"A_{w:.0f}" for w in wave_aa]).write(folder / "curves.csv")
+    cases = [("sommovigo26", "csv", "ecsv")]
+    cases += [(name, "h5", "fits") for name, law in LAWS.items() if law.param_names]
     common.header("law", "files", "curve_fit (ms)", "command (s)", "speed-up", "memory (MB)")
     for name, source, target in cases:
         theirs = curve_fit_seconds(LAWS[name], wave_aa, curves)
@@ -88,27 +84,20 @@ def synthesizer_curves(table, wave_aa):
     return p["A_V"][:, None] * Law(*shape).get_tau(wave_aa * unyt.angstrom)
 
 
-def assigning(data, folder, scale):
+def assigning(data):
     table = read_table(data / "tng" / "tng100.csv")["mstar", "sfr", "gas_Z", "rstar"]
     table.rename_columns(table.colnames, ["log_mstar", "sfr", "z_gas", "r_star_kpc"])
-    table = table[np.random.default_rng(0).integers(len(table), size=GALAXIES * scale)]
-    table.write(folder / "galaxies.fits")
-    grid = ["--angstrom-grid", 1000, 10_000, 50]
-    seconds, memory = common.command(
-        "assign", folder / "galaxies.fits", *grid, "--out", folder / "a.fits"
-    )
-    print(f"\nassign, {len(table)} galaxies at 50 wavelengths: {seconds:.1f} s, {memory} MB.")
-    if scale == 1:
-        wave_aa = np.geomspace(1000, 1e4, 50)
-        theirs = common.seconds_each(lambda _: synthesizer_curves(table, wave_aa), [0])
-        for jobs in (1, 2):
-            ours = common.seconds_each(
-                lambda j: assign(table, wavelength=wave_aa * u.AA, jobs=j), [jobs]
-            )
-            print(f"In Python, {jobs} cores: {ours:.2f} s, {theirs / ours:.1f}x ({theirs:.2f} s).")
+    table = table[np.random.default_rng(0).integers(len(table), size=GALAXIES)]
+    wave_aa = np.geomspace(1000, 1e4, 50)
+    theirs = common.seconds_each(lambda _: synthesizer_curves(table, wave_aa), [0])
+    for jobs in (1, 2):
+        ours = common.seconds_each(
+            lambda j: assign(table, wavelength=wave_aa * u.AA, jobs=j), [jobs]
+        )
+        print(f"assign on {jobs} cores: {ours:.2f} s, {theirs / ours:.1f}x ({theirs:.2f} s).")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for job in (fitting, assigning):
-            job(Path(sys.argv[1]), Path(scratch), 10 if "ten" in sys.argv[2:] else 1)
+        fitting(Path(sys.argv[1]), Path(scratch))
+    assigning(Path(sys.argv[1]))

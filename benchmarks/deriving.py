@@ -1,4 +1,4 @@
-"""How often `dimension` is right, its time at the paper's size, and the quality of relations.
+"""How often `dimension` is right, and the quality of derived laws and relations.
 
 python benchmarks/deriving.py FOLDER_WITH_TNG
 """
@@ -7,28 +7,24 @@ import common
 
 # isort: split
 import sys
-import tempfile
 from pathlib import Path
 
-import h5py
-from families import FAMILIES, WAVE_AA, family, relation_scores
+from families import FAMILIES, family, relation_scores
 
-from dustlaw.derive import dimension
+from dustlaw.derive import derive_law, dimension
 
 SEEDS = 5
 
-common.header("family", "dimensions found")
-for name in FAMILIES:
+common.header("family", "dimensions found", "RMSE of the derived law", "of its own", "seconds")
+for name, (law, _) in FAMILIES.items():
     found = [dimension(family(name, 3000, s), seed=s, progress=False) for s in range(SEEDS)]
-    common.row(name, ", ".join(str(result.dimension) for result in found))
-
-with tempfile.TemporaryDirectory() as folder:
-    with h5py.File(path := Path(folder) / "curves.h5", "w") as file:
-        file.update(wavelength=WAVE_AA, attenuation=family("4, Eq. 7", 237_588).normalised()[0])
-    seconds, memory = common.command("dimension", path, "--wavelength-unit", "AA")
-print(f"\n237,588 curves: {seconds:.0f} s, {memory} MB.")
+    options = {"found": found[0], "parameters": int(name[0]), "progress": False}
+    seconds, search = common.timed(derive_law, family(name, 3000), **options)
+    rmse = dict(zip(search.scores["law"], search.scores["median_rmse"], strict=True))
+    errors = (f"{rmse[key]:.4f}" for key in ("derived", law.__name__.lower()))
+    common.row(name, ", ".join(str(one.dimension) for one in found), *errors, f"{seconds:.0f}")
 
 common.header("parameter", "validation R²", "R² of the true relation")
-found, true = relation_scores(Path(sys.argv[1]), rounds=2)
+found, true = relation_scores(Path(sys.argv[1]), rounds=4)
 for row, theirs in zip(found.scores, true, strict=True):
     common.row(row["parameter"], f"{row['validation_r2']:.3f}", f"{theirs:.3f}")
