@@ -1,4 +1,5 @@
 import astropy.units as u
+import h5py
 import numpy as np
 import pytest
 from astropy.table import Table
@@ -121,3 +122,24 @@ def test_the_command_on_the_papers_catalogue(shared_data, tmp_path, monkeypatch)
         found["A_1500"], assign(path, wavelength=1500 * u.AA, seed=2)["A_1500"]
     )
     assert 0.1 < np.median(found["a_v"]) < 0.5  # the SKIRT curves' median is 0.2
+
+
+def test_a_signed_inclination_is_used_and_a_marker_is_not():
+    given = catalogue(5, inclination_deg=np.array([30, -30, -99, -1, -999]))
+    blank = catalogue(5, inclination_deg=np.array([30, 30, np.nan, np.nan, np.nan]))
+    np.testing.assert_array_equal(assign(given, "eda-tng")["a_v"], assign(blank, "eda-tng")["a_v"])
+
+
+def test_an_hdf5_file_with_a_dataset_for_each_column(tmp_path):
+    with h5py.File(path := tmp_path / "groups.hdf5", "w") as file:
+        file.update({"Subhalo/M": np.full(9, 10.3), "Subhalo/SFR": np.full(9, 2.0), "box": [1, 2]})
+    found = assign(
+        path, "eda-tng", columns={"log_mstar": "Subhalo/M", "sfr": "Subhalo/SFR:Msun/yr"}
+    )
+    np.testing.assert_array_equal(found["a_v"], assign(catalogue(9), "eda-tng")["a_v"])
+
+
+def test_long_ids_are_never_rounded(tmp_path, capsys):
+    (path := tmp_path / "in.csv").write_text(f"halo,log_mstar,sfr\n{2**60 + 1},10,1\n,10,1\n")
+    assert main(["assign", str(path), "--dust", "eda-tng", "--out", str(tmp_path / "o.h5")]) == 2
+    assert "long integers of halo" in capsys.readouterr().err

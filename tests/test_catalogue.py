@@ -185,3 +185,9 @@ def test_3dhst(shared_data, examples):
     assert -6 < lowest < 0  # negative fluxes stay, and -99 does not
     f160w = [f.name for f in galaxies[0].filters].index("wfc3_ir_f160w")
     assert galaxies[0].maggies[f160w] == pytest.approx(1e-10 * table["f_f160w_goodsn"][0])
+
+
+def test_a_marker_is_not_an_upper_limit():
+    flags = {f"{band}_limit": flag for band, flag in zip(BANDS, [-99, 0, 1, 0], strict=True)}
+    galaxy = galaxy_of(table_of(**flags), upper_limit="{band}_limit")
+    assert galaxy.upper_limit.tolist() == [False, False, True, False]

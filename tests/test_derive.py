@@ -23,11 +23,12 @@ def write(library, path):
     return str(path)
 
 
-def test_a_galaxy_is_never_on_both_sides():
-    table = Table({"galaxy_id": np.arange(1000) // 7})
+@pytest.mark.parametrize("name", ["galaxy_id", "curves/Galaxy_ID"])
+def test_a_galaxy_is_never_on_both_sides(name):
+    table = Table({name: np.arange(1000) // 7})
     training, validation, _ = split_by_galaxy(table, np.arange(1000), None, 0)
     assert len(training) + len(validation) == 1000
-    assert not set(table["galaxy_id"][training]) & set(table["galaxy_id"][validation])
+    assert not set(table[name][training]) & set(table[name][validation])
 
 
 def test_the_command_finds_three_where_pca_needs_more(tmp_path, capsys):

@@ -1,6 +1,7 @@
 """A law in a file works wherever a built-in one does, and can only ever be arithmetic."""
 
 import pickle
+import shutil
 from pathlib import Path
 
 import astropy.units as u
@@ -14,6 +15,7 @@ from dustlaw import InputError, PowerLaw, load_law
 from dustlaw.cli import main
 from dustlaw.curves import assign, convert_law
 from dustlaw.evidence import GalaxyModel
+from dustlaw.priors.law_file import LawFile
 
 PATH = Path(__file__).parent / "data" / "law-v1.toml"
 WAVE = np.geomspace(1000, 1e4, 30) * u.AA
@@ -75,3 +77,15 @@ def test_anything_else_is_refused(old, new, message, tmp_path):
     (path := tmp_path / "law.toml").write_text(PATH.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         load_law(path)
+
+
+def test_a_config_finds_a_law_file_beside_itself(tmp_path):
+    shutil.copy(PATH, tmp_path / "mine.toml")
+    (config := tmp_path / "study.toml").write_text('laws = ["mine.toml:flat"]')
+    options = ["--config", str(config), "--live-points", "50", "--out", str(tmp_path / "out")]
+    assert main(["compare", "--example", *options]) == 0
+
+
+def test_a_class_that_no_file_can_name_is_not_written(tmp_path):
+    with pytest.raises(InputError, match="cannot hold the class Mine"):
+        LawFile("mine", type("Mine", (dustlaw.PowerLaw,), {})).write(tmp_path / "mine.toml")

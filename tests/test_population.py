@@ -1,6 +1,7 @@
 """The EDA, the forward model and ABC."""
 
 from dataclasses import replace
+from functools import partial
 
 import astropy.units as u
 import h5py
@@ -271,3 +272,18 @@ def test_the_command_reads_an_hdf5_simulation(population, tmp_path):
     assert main(["abc", str(config), "--out", str(tmp_path / "out"), "--jobs", "1"]) == 0
     assert len(list(tmp_path.glob("out/figures/*.png"))) == 6
     assert Posterior.load(tmp_path / "out").samples["weight"].sum() == pytest.approx(1)
+
+
+def test_abc_stops_when_nothing_beats_an_empty_survey_or_its_history_is_damaged(tmp_path, capsys):
+    need("pyabc")
+    small = mock.population(200)
+    volumes = {"simulation_volume": 1 * u.Mpc**3, "survey_volume": 1e6 * u.Mpc**3}
+    run = partial(run_abc, small, Survey(mock.catalogue_of(small)), tmp_path, particles=20, jobs=1)
+    with pytest.raises(InputError, match="check the volumes"):
+        run(**volumes)
+    assert Posterior.load(tmp_path).is_early
+    assert main(["report", str(tmp_path)]) == 2
+    assert "no comparison of laws" in capsys.readouterr().err
+    (tmp_path / "history.db").write_bytes((tmp_path / "history.db").read_bytes()[:5000])
+    with pytest.raises(InputError, match="is damaged"):
+        run(**volumes)

@@ -176,3 +176,10 @@ def test_calibration_tells_very_different_laws_apart(table, tmp_path):
     assert result.false_positives["rate_upper_limit"][0] == pytest.approx(1 - 0.05 ** (1 / 6))
     assert np.all(result.coverage["in_95"] >= 0.75)
     assert (tmp_path / "calibration.png").exists()
+
+
+def test_mocks_and_galaxies_never_share_a_folder(table, tmp_path):
+    catalogue, options = dustlaw.read_catalogue(table), {"sampler": SAMPLER, "jobs": 1}
+    dustlaw.calibrate(catalogue, tmp_path, ["calzetti00"], mocks=2, **options)
+    with pytest.raises(InputError, match="differs in: mocks"):
+        dustlaw.compare_catalogue(catalogue, tmp_path, ["calzetti00"], **options)

@@ -175,12 +175,12 @@ def calibrate(
 
     model, sampler, folder = model or Model(), sampler or Sampler(), Folder(out)
     chosen, dust = catalogue.select(ids), dust_models(laws, model.conventions)
-    by_label = {law.label: law for law in dust}
-    for label in set(true_laws or ()) - set(by_label):
-        raise InputError(
-            f"The true law {label} must be one of those fitted: {', '.join(by_label)}."
-        )
-    truths = [by_label[label] for label in true_laws or by_label]
+    by_label = {law.label.lower(): law for law in dust} | {law.label: law for law in dust}
+    labels = [label if label in by_label else label.lower() for label in true_laws or ()]
+    for label in set(labels) - set(by_label):
+        fitted = ", ".join(law.label for law in dust)
+        raise InputError(f"The true law {label} must be one of those fitted: {fitted}.")
+    truths = [by_label[label] for label in labels] or dust
     made = Mocks(catalogue, sorted(chosen), truths, model, mocks, seed)
     patterns = hashlib.sha256("\0".join(sorted(chosen)).encode()).hexdigest()
     inputs = {"data": catalogue.fingerprint(), "mocks": patterns, "model": model.describe()}

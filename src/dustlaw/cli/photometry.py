@@ -77,7 +77,11 @@ def _job(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
     law_priors = {key.lower(): priors for key, priors in settings.law_priors.items()}
     for key in () if arguments.laws else law_priors.keys() - set(map(str.lower, keys)):
         raise unknown("law in [law_priors]:", key, keys)
-    laws = [dust_model(key, law_priors.get(key.lower())) for key in keys]
+    folder = Path() if arguments.laws else settings.folder
+    laws = [
+        dust_model(folder / key if ".toml" in key.lower() else key, law_priors.get(key.lower()))
+        for key in keys
+    ]
 
     model = settings.model | _given(sfh=arguments.sfh, grid=arguments.grid)
     model["grid"] = grid_function(model.get("grid", "bc03"))
@@ -141,7 +145,7 @@ def _calibrate(arguments: argparse.Namespace) -> int:
     """Fit mocks like your data, to see whether they can tell the laws apart."""
     from dustlaw.api import calibrate
 
-    true_laws = arguments.true_laws and arguments.true_laws.lower().replace(" ", "").split(",")
+    true_laws = arguments.true_laws and arguments.true_laws.replace(" ", "").split(",")
     with _job(arguments) as job:
         calibration = calibrate(**job, mocks=arguments.mocks, true_laws=true_laws)
     print(calibration)

@@ -14,7 +14,7 @@ from dustlaw.arrays import Array, angstroms
 from dustlaw.errors import InputError
 from dustlaw.laws.sommovigo26 import V_BAND_AA
 from dustlaw.tables import Columns, read_table
-from dustlaw.tables.arrays_file import Stored, binary_format, stored_arrays
+from dustlaw.tables.arrays_file import Stored, binary_format, stored_arrays, table_of
 from dustlaw.tables.read import MAX_BYTES
 
 FITTED_AA = (912.0, 1e4)  # the paper fits 0.1-1 µm
@@ -179,11 +179,7 @@ def _from_arrays(arrays: list[Stored], wavelength: Stored, unit: Any) -> CurveLi
         raise InputError(f"{matrices[0].name} is over 8 GB; split it.")
     matrix = np.array(matrices[0].data)
     matrix = matrix if matrix.shape[1] == wave.size else matrix.T
-    table = Table()
-    for array in (a for a in others if a.data.shape == (len(matrix),)):
-        values = np.array(array.data)
-        table[array.name] = values.astype(str) if values.dtype.kind in "SO" else values
-        table[array.name].unit = array.stated_unit
+    table = table_of(others, len(matrix))
     return CurveLibrary(
         wave * wavelength.unit(unit, "Give one with --wavelength-unit."), matrix, table
     )

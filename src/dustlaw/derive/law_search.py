@@ -26,6 +26,7 @@ from dustlaw.text import aligned
 BUMP_AA = (1660.0, 2770.0)
 OUTER, SHAPE = ("square,sqrt,log,pow,tanh", 30), ("square,sqrt,exp", 30)  # symbols, longest
 CURVES, SEARCH_POINTS, SCORED_CURVES = 300, 2000, 1000
+TRAINING_SHARE = 0.4  # of the time allowed, if the dimension has yet to be found
 CLOSE_ENOUGH = 1.05  # take the shortest formula whose error is within this of the best
 
 
@@ -45,7 +46,8 @@ class _Draft:
             ends = (float(f"{value:.7g}") for value in (middle, low - margin, high + margin))
             parameters.append(FormulaParameter(key, *ends))
         expression = substituted(self.expression, self.constants)
-        return FormulaLaw(name, expression, tuple(parameters), (wave_aa[0], wave_aa[-1]))
+        range_aa = wave_aa[0], max(wave_aa[-1], FormulaLaw.v_band_aa)
+        return FormulaLaw(name, expression, tuple(parameters), range_aa)
 
     def curves(self, wave_aa: Array) -> Array:
         """Return its fit to each training curve."""
@@ -216,14 +218,20 @@ def derive_law(
     parameters
         The most free parameters that the law may have; by default, the intrinsic dimension.
     rounds, seconds
-        The most independent searches for each term, and the time allowed for them all.
+        The most independent searches for each term, and the time allowed for everything.
     """
     library, rng = read_curves(curves), seeded(seed, "law")
     check_name(name)
-    found = found or dimension(library, galaxy_column=galaxy_column, seed=seed, progress=progress)
+    if found is None:
+        allowed, seconds = TRAINING_SHARE * seconds, (1 - TRAINING_SHARE) * seconds
+        found = dimension(
+            library, galaxy_column=galaxy_column, seconds=allowed, seed=seed, progress=progress
+        )
     count = parameters or found.dimension
     if found.latents is None or not count:
-        raise InputError(f"The dimension is {found.reason or 0}, so there is nothing to search in.")
+        advice = " Or give the number of parameters." * (found.latents is not None)
+        reason = found.reason or "the curves are all alike"
+        raise InputError(f"No dimension was found: {reason}.{advice}")
     if not (1 <= count <= found.latents.shape[1] and len(found.latents) == len(library)):
         raise InputError("parameters must be from 1 to 8, and the latents those of these curves.")
     rows, held_out, _ = split_by_galaxy(library.table, library.clean, galaxy_column, seed)

@@ -19,7 +19,9 @@ def split_by_galaxy(
     With no column that names the galaxies, each row is a galaxy of its own.
     """
     columns, rng = Columns(table), seeded(seed, "split")
-    name = columns.require(column) if column else columns.find(*GALAXY_COLUMNS)
+    in_groups = [n for n in table.colnames if n.rpartition("/")[2].lower() in GALAXY_COLUMNS]
+    in_groups.sort(key=lambda name: GALAXY_COLUMNS.index(name.rpartition("/")[2].lower()))
+    name = columns.require(column) if column else columns.find(*GALAXY_COLUMNS, *in_groups)
     rows = rng.permutation(rows)
     names, galaxy = np.unique(np.asarray(table[name])[rows] if name else rows, return_inverse=True)
     held_out = (rng.permutation(len(names)) < HELD_OUT * len(names))[galaxy]

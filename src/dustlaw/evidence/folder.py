@@ -49,7 +49,8 @@ class Folder:
             described = {law.label: law.describe() for law in laws}
             if any(self.path.glob("fits/*/*.h5")) or any(self.path.glob("fits/*/*.checkpoint")):
                 earlier = self.settings()
-                changed = [key for key in settings if earlier.get(key) != settings[key]]
+                keys = sorted((earlier.keys() | settings.keys()) - {"laws"})
+                changed = [key for key in keys if earlier.get(key) != settings.get(key)]
                 changed += [
                     f"law {label}"
                     for label, law in described.items()
@@ -68,11 +69,14 @@ class Folder:
     def settings(self) -> dict[str, Any]:
         """Return the settings to which the folder belongs."""
         try:
-            return json.loads((self.path / "settings.json").read_bytes())
+            settings = json.loads((self.path / "settings.json").read_bytes())
         except (OSError, ValueError):
             raise InputError(
                 f"{self.path} is not a dustlaw results folder: it has no readable settings.json."
             ) from None
+        if "laws" not in settings:
+            raise InputError(f"{self.path} holds no comparison of laws; it is another command's.")
+        return settings
 
     def add(self, fit: Fit) -> None:
         """Store a finished fit."""

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import astropy.units as u
-import numpy as np
-from astropy.table import Table
 
 from dustlaw.config import NUMBER, Schema, checked, read_toml
 from dustlaw.errors import InputError, unknown
@@ -15,7 +13,7 @@ from dustlaw.population.population import Population
 from dustlaw.population.survey import PAPER_BANDS, PAPER_LIMITS, Survey
 from dustlaw.starlight import Grid
 from dustlaw.tables import read_table
-from dustlaw.tables.arrays_file import Stored, stored_arrays
+from dustlaw.tables.arrays_file import Stored, stored_arrays, table_of
 from dustlaw.tables.galaxies import UNITS, GalaxyColumns
 
 MASSES, SPECTRA = ("mass_formed", "ages", "metallicities"), ("luminosity", "wavelength")
@@ -44,11 +42,7 @@ def _from_arrays(
     (light, unit), (axis, axis_unit) = map(
         named, (MASSES if "mass_formed" in settings else SPECTRA)[:2]
     )
-    table = Table()
-    for array in (a for a in arrays.values() if a.data.shape == light.data.shape[:1]):
-        table[array.name] = np.array(array.data)
-        table[array.name].unit = array.stated_unit
-    galaxies = GalaxyColumns(table, settings.get("columns"))
+    galaxies = GalaxyColumns(table_of(arrays.values(), len(light.data)), settings.get("columns"))
     found = {name: galaxies.find(name) for name in ("log_mstar", "sfr", "inclination")}
     options: dict[str, Any] = {
         name: v * (UNITS[name] or 1) for name, v in found.items() if v is not None

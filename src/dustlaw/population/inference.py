@@ -141,6 +141,7 @@ def run_abc(
     """
     with needs_extra("abc"):
         import pyabc
+        from sqlalchemy.exc import DatabaseError
 
     from dustlaw.population import sampling
 
@@ -173,7 +174,10 @@ def run_abc(
     with locked(out := Path(out)), _runner(distance, jobs, client) as (run, workers):
         _claim(out, settings)
         database = f"sqlite:///{(out / 'history.db').resolve()}"
-        history = pyabc.History(database)
+        try:
+            history = pyabc.History(database)
+        except DatabaseError:
+            raise InputError(f"{out}/history.db is damaged; delete it to start again.") from None
         while True:  # pyabc is loaded afresh for each generation, so a resumed run is the same
             done = history.id is not None and history.n_populations
             if done:

@@ -4,17 +4,20 @@
 
 import threading
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from pyabc import DistributionBase, MultivariateNormalTransition, Parameter
 from pyabc.sampler import Sampler
 
+from dustlaw.errors import InputError
 from dustlaw.priors import Uniform
 from dustlaw.progress import progress_bar
 from dustlaw.seeds import seeded
 
 BATCH = 25  # proposals in one task
+LEAST_ACCEPTANCE = 1e-3
 
 Distance = Callable[[dict[str, float], int], float]
 
@@ -74,6 +77,15 @@ def accepted_in(simulate_one: Any, seeds: list[int], distance: Distance | None) 
     return particles
 
 
+def _refuse_stall(generation: int, tried: int, accepted: int) -> None:
+    if tried > (accepted + 10) / LEAST_ACCEPTANCE:
+        raise InputError(
+            f"Generation {generation} accepted {accepted} of {tried} simulations, so ABC has "
+            "stopped; the earlier ones are kept. If this is early, no dust matches the survey "
+            "better than hiding every galaxy does: check the volumes, limits and magnitudes."
+        )
+
+
 class SeededSampler(Sampler):
     """Keeps the first accepted proposals of a seeded sequence. ``run`` maps `accepted_in`."""
 
@@ -83,21 +95,19 @@ class SeededSampler(Sampler):
         super().__init__()
         self._run, self._workers, self._seed, self._progress = run, workers, seed, progress
 
-    def sample_until_n_accepted(
-        self, n: int, simulate_one: Any, t: int, *, max_eval: float = np.inf, **_: Any
-    ) -> Any:
+    def sample_until_n_accepted(self, n: int, simulate_one: Any, t: int, **_: Any) -> Any:
         sample, rng, tried = self._create_empty_sample(), seeded(self._seed, "abc", str(t)), 0
         with progress_bar(f"Generation {t + 1}", n, "particles", self._progress, leave=None) as bar:
-            while sample.n_accepted < n and tried < max_eval:
+            while sample.n_accepted < n:
                 expected = (n - sample.n_accepted) * (tried + 1) / (sample.n_accepted + 1)
                 rounds = int(np.clip(expected / (BATCH * self._workers), 1, 20))
                 seeds = rng.integers(2**32, size=(rounds * self._workers, BATCH)).tolist()
-                for particles in self._run(simulate_one, seeds):
-                    for particle in particles:
-                        if sample.n_accepted < n and tried < max_eval:
-                            tried += 1
-                            if particle is not None:
-                                sample.append(particle)
-                                bar.update()
-        self.nr_evaluations_, sample.ok = tried, sample.n_accepted == n
+                for particle in chain.from_iterable(self._run(simulate_one, seeds)):
+                    if sample.n_accepted < n:
+                        tried += 1
+                        if particle is not None:
+                            sample.append(particle)
+                            bar.update()
+                        _refuse_stall(t + 1, tried, sample.n_accepted)
+        self.nr_evaluations_ = tried
         return sample

@@ -112,8 +112,10 @@ class Survey:
     _data: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        if len(self.bands) < 4 or not set(self.limits) <= set(self.bands):
+        if len(self.bands) < 4:
             raise InputError("bands must be FUV, NUV, g and r, then any others that have limits.")
+        for band in sorted(set(self.limits) - set(self.bands)):
+            raise InputError(f"There is a limit on {band}, which is not in bands; set both.")
         if not all(isinstance(v, int | float) and v < np.inf for v in self.limits.values()):
             raise InputError(f"The limits must be numbers, not {self.limits}.")
         if self.catalogue is not None:

@@ -66,8 +66,10 @@ class LawFile:
             sections[""] |= {"formula": law.expression.text, "range_angstrom": law.range_aa}
             for p in law.parameters:
                 sections[f"parameters.{p.name}"] = {"default": p.default, "prior": (p.low, p.high)}
-        else:
+        elif law in LAWS.values():
             sections[""]["law"] = law.__name__.lower()
+        else:
+            raise InputError(f"A file cannot hold the class {law.__name__}; give it as a formula.")
         for relation in self.relations:
             assert isinstance(relation.mean, FittedMean)
             sections[f"relations.{relation.name}"] = {

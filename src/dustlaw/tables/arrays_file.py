@@ -1,7 +1,7 @@
 """Named arrays, with their units, from an HDF5 or FITS file that is more than one table."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +35,16 @@ class Stored:
         if len(units) > 1:
             raise InputError(f"The file has {self.name} in {self.stated_unit}, not {given}.")
         return units.pop()
+
+
+def table_of(arrays: Iterable[Stored], rows: int) -> Table:
+    """Return, as a table, those arrays that have one value for each of ``rows`` rows."""
+    table = Table()
+    for array in (array for array in arrays if array.data.shape == (rows,)):
+        values = np.array(array.data)
+        table[array.name] = values.astype(str) if values.dtype.kind in "SO" else values
+        table[array.name].unit = array.stated_unit
+    return table
 
 
 def binary_format(path: Path) -> str | None:

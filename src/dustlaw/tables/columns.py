@@ -85,8 +85,8 @@ class Columns:
             return np.nan
 
     def flags(self, name: str) -> Array:
-        """Return a column of yes and no."""
-        return np.nan_to_num(self.numbers(name, TRUE_TEXT | FALSE_TEXT)) != 0
+        """Return a column of yes and no. A blank, or a marker such as -99, is no."""
+        return np.nan_to_num(self.numbers(name, TRUE_TEXT | FALSE_TEXT)) > 0
 
     def quantity(self, name: str, wanted: u.UnitBase, given: Any, how_to_give: str) -> Array:
         """Return a column in ``wanted``, from its unit in the file or else the one ``given``."""

@@ -87,9 +87,11 @@ class GalaxyColumns:
         else:
             if not unit and columns.table[found].unit is None and found == columns.find(*defined):
                 unit = str(wanted)
-            advice = f"Give one with --column {name}={found}:UNIT."
+            advice = f"Give one as {name}={found}:UNIT, with --column or in columns."
             values = columns.quantity(found, wanted, unit or None, advice)
-        return abs(values) if name == "inclination" else values
+        if name == "inclination":  # some catalogues give it a sign
+            return np.where((values < -90) | np.isin(values, (-1, -9)), np.nan, abs(values))
+        return values
 
     @staticmethod
     def _possible(name: str, values: Array) -> Array:
@@ -135,7 +137,8 @@ class GalaxyColumns:
     def __getitem__(self, name: str) -> Array:
         if (values := self.find(name)) is None:
             raise InputError(
-                f"The table needs a column {NEEDS[name]}. If it has another name, give that with "
-                f"--column {name}=NAME. It has {', '.join(self._columns.table.colnames[:30])}."
+                f"The table needs a column {NEEDS[name]}. If it has another name, give that as "
+                f"{name}=NAME, with --column or in columns. It has "
+                f"{', '.join(self._columns.table.colnames[:30])}."
             )
         return values

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 from astropy.io import fits, registry
@@ -11,6 +12,7 @@ from astropy.table import Table
 from astropy.utils.exceptions import AstropyWarning
 
 from dustlaw.errors import InputError
+from dustlaw.tables.arrays_file import stored_arrays, table_of
 from dustlaw.tables.text import MISSING_TEXT, parse_text
 
 MAX_BYTES = 8 * 2**30
@@ -42,6 +44,18 @@ def _read_fits(path: Path) -> Table:
                 table[column.name][nulls] = float("nan")
             table[column.name].unit = column.unit
         return table
+
+
+def _read_hdf5(path: Path) -> Table:
+    """Read the file's table, or else the datasets of the commonest length as its columns."""
+    try:
+        return Table.read(path, format="hdf5")
+    except ValueError:
+        with stored_arrays(path) as arrays:
+            lengths = [len(array.data) for array in arrays.values() if array.data.ndim == 1]
+            if sum(lengths) * 8 > MAX_BYTES:
+                raise InputError("its columns are over 8 GB; keep only those needed.") from None
+            return table_of(arrays.values(), mode(lengths or [0]))
 
 
 def _read_text(path: Path, text_columns: Collection[str]) -> Table:
@@ -81,8 +95,10 @@ def read_table(path: str | PathLike[str], text_columns: Collection[str] = ID_COL
             binary = sorted(BINARY_FORMATS.intersection(found))
             if not binary:
                 table = _read_text(path, text_columns)
+            elif reader := {"fits": _read_fits, "hdf5": _read_hdf5}.get(binary[0]):
+                table = reader(path)
             else:
-                table = _read_fits(path) if "fits" in binary else Table.read(path, format=binary[0])
+                table = Table.read(path, format=binary[0])
     except InputError as error:
         raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
     except (OSError, ValueError, TypeError, KeyError, IndexError) as error:

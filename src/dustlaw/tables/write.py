@@ -87,6 +87,11 @@ def _without_masks(part: Table) -> Table:
     for column in part.itercols():
         if hasattr(column, "mask"):
             is_text = column.dtype.kind == "S"
+            if column.dtype.kind in "iu" and np.any(abs(column.filled(0)) > 2**53):
+                raise InputError(
+                    f"HDF5 cannot hold both the blanks and the long integers of {column.name}; "
+                    "write FITS or ECSV."
+                )
             part[column.name] = (
                 column.filled("") if is_text else column.astype(float).filled(np.nan)
             )
