@@ -1,4 +1,4 @@
-"""ln Z for the galaxies of evidence_scatter.py by importance sampling, which is unbiased."""
+"""ln Z under the TNG prior, beyond the reach of brute force, by importance sampling."""
 
 import common
 
@@ -12,15 +12,12 @@ import dustlaw
 from dustlaw.evidence import GalaxyModel
 from dustlaw.evidence.nested import run_nested
 
-DRAWS = 600_000
+DRAWS, LAW = 2_000_000, "sommovigo26"
 
 catalogue = dustlaw.read_catalogue(common.ROOT / "examples" / "sdss_galaxies.ecsv")
-common.header("galaxy", "law", "one nested run", "importance sampling", "effective draws")
-for id, law in [
-    *((id, "calzetti00") for id in catalogue.ids[:3]),
-    (catalogue.ids[0], "sommovigo26"),
-]:
-    problem = GalaxyModel(dustlaw.Model(), catalogue[id]).with_dust(dustlaw.dust_model(law))
+common.header("galaxy", "one nested run", "importance sampling", "effective draws")
+for id in catalogue.ids[:3]:
+    problem = GalaxyModel(dustlaw.Model(), catalogue[id]).with_dust(dustlaw.dust_model(LAW))
     rng = np.random.default_rng(1)
     run = run_nested(problem.ln_likelihood, len(problem.names), dustlaw.Sampler(700), rng)
     # The posterior only shapes the proposal: heavy tails, where the prior is a unit Gaussian.
@@ -41,8 +38,7 @@ for id, law in [
     effective = np.exp(2 * logsumexp(ln_weight) - logsumexp(2 * ln_weight))
     common.row(
         id,
-        law,
-        f"{run.ln_z:.2f}",
+        f"{run.ln_z:.2f} ± {run.ln_z_err:.2f}",
         f"{logsumexp(ln_weight) - np.log(DRAWS):.2f}",
         f"{effective:.0f}",
     )
