@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import astropy.units as u
 import h5py
@@ -287,3 +288,10 @@ def test_abc_stops_when_nothing_beats_an_empty_survey_or_its_history_is_damaged(
     (tmp_path / "history.db").write_bytes((tmp_path / "history.db").read_bytes()[:5000])
     with pytest.raises(InputError, match="is damaged"):
         run(**volumes)
+
+
+def test_a_posterior_of_format_version_1_opens():
+    found = Posterior.load(Path(__file__).parent / "data" / "abc-v1")
+    assert (len(found.samples), len(found.generations)) == (200, 12)
+    assert found.median.c_delta == pytest.approx(-0.61, abs=0.005)
+    assert "10942 simulations" in str(found)
