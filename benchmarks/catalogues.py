@@ -15,14 +15,14 @@ from astropy.table import Table
 table = Table.read(common.ROOT / "examples" / "sdss_galaxies.ecsv")
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
-    table[:12].write(small := folder / "small.fits")
+    table.write(small := folder / "small.fits")
     one, two = (
         common.command(
             "compare", small, "--laws", "calzetti00,noll09", "--jobs", n, "--out", folder / str(n)
         )[0]
         for n in (1, 2)
     )
-    print(f"24 fits: {one:.0f} s on one core, {two:.0f} s on two; {one / two:.2f}x.")
+    print(f"{2 * len(table)} fits: {one:.0f} s on one core, {two:.0f} s on two; {one / two:.2f}x.")
 
     table = table[np.arange(1_000_000) % len(table)]
     table["id"] = np.arange(len(table))
