@@ -1,16 +1,29 @@
 """Processes to work on: this machine's, or a Dask cluster's."""
 
+import ctypes
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from dustlaw.errors import InputError, needs_extra
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, KEPT_BYTES = -1, -3, 2**25
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Have glibc reuse temporary arrays' memory. Under Dask's settings, fits take twice as long."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
+        mallopt(M_MMAP_THRESHOLD, KEPT_BYTES)
 
 
 def available_cores(jobs: int | None) -> int:

@@ -15,6 +15,7 @@ from dustlaw.errors import InputError
 from dustlaw.priors import Uniform
 from dustlaw.progress import progress_bar
 from dustlaw.seeds import seeded
+from dustlaw.workers import keep_freed_memory
 
 BATCH = 25  # proposals in one task
 LEAST_ACCEPTANCE = 1e-3
@@ -65,6 +66,7 @@ def statistic_as_distance(simulated: dict[str, float], observed: dict[str, float
 
 def accepted_in(simulate_one: Any, seeds: list[int], distance: Distance | None) -> list[Any]:
     """Return a particle for each seed, or None where it was rejected."""
+    keep_freed_memory()
     with _one_at_a_time:
         if distance is not None:
             install(distance)
