@@ -19,12 +19,13 @@ FAMILIES = {  # the law, and each parameter's value or range
 }
 
 
-def family(name, size, seed=0, noise=0.01):
-    """Return curves with Gaussian noise on A/A_V everywhere but at V, five to a galaxy."""
+def family(name, size, seed=0, noise=0.01, relative=False):
+    """Return curves with Gaussian noise, absolute or relative, but none at V; five to a galaxy."""
     rng, (law, ranges) = np.random.default_rng(seed), FAMILIES[name]
     parameters = [rng.uniform(*r, (size, 1)) if np.ndim(r) else r for r in ranges]
     curves = law.formula(WAVE_AA, *parameters)
-    curves = curves / curves[:, [37]] + rng.normal(0, noise, curves.shape) * (WAVE_AA != 5542)
+    curves = curves / curves[:, [37]]
+    curves += rng.normal(0, noise, curves.shape) * (WAVE_AA != 5542) * (curves if relative else 1)
     return CurveLibrary(WAVE_AA * u.AA, curves, Table({"galaxy_id": np.arange(size) // 5}))
 
 

@@ -42,6 +42,11 @@ def test_the_command_finds_three_where_pca_needs_more(tmp_path, capsys):
     assert len(Table.read(tmp_path / "latents.ecsv")) == 2000
 
 
+def test_noise_that_grows_into_the_ultraviolet_adds_no_dimension():
+    need("jax", "optax")
+    assert dimension(family("2, Noll", 3000, relative=True)).dimension == 2
+
+
 def test_a_small_library_gets_no_number(tmp_path, capsys):
     assert main(["dimension", write(family("2, Noll", 47), tmp_path / "curves.csv")]) == 0
     assert capsys.readouterr().out.startswith("dimension: undetermined (too small to tell")

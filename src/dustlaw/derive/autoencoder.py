@@ -143,6 +143,13 @@ class Autoencoder:
         per_point = self._scale**2 / curves.shape[1]
         return {"iob": (own + rest) * per_point, "pca": (pca + rest) * per_point}
 
+    def noise_contrast(self, curves: Array) -> float:
+        """Return the variance left at the noisiest wavelength, over the mean for all."""
+        fitted = np.asarray(_decode(self._net, self.latents(curves), MASKS[-1, 0]))
+        residuals = (curves - self._mean) / self._scale - fitted @ self._axes.T
+        squares = residuals**2 + PRECISION / curves.shape[1]
+        return float(np.max(np.mean(squares / squares.mean(axis=1, keepdims=True), axis=0)))
+
     @property
     def precision(self) -> float:
         """The mean squared error below which no gain counts."""

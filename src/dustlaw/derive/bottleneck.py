@@ -93,16 +93,16 @@ def dimension(
     errors, seen = network.errors(held_out), network.errors(read(training[: len(held_out)]))["iob"]
     ln_error, ln_seen = (np.log(e + network.precision).mean(axis=1) for e in (errors["iob"], seen))
     table = Table({"width": np.arange(MAX_WIDTH + 1), "mse": errors["iob"].mean(axis=1)})
-    table["pca_mse"], table["gain"] = (
-        errors["pca"].mean(axis=1),
-        np.r_[np.nan, -points * np.diff(ln_error)],
-    )
+    table["pca_mse"] = errors["pca"].mean(axis=1)
+    # A spare latent absorbs the noisiest wavelength, which must gain it no more than any other.
+    effective_points = points / network.noise_contrast(held_out)
+    table["gain"] = np.r_[np.nan, -effective_points * np.diff(ln_error)]
     latents = np.full((len(library), MAX_WIDTH), np.nan, dtype=np.float32)
     for rows in np.array_split(library.clean, 1 + len(library) // 100_000):
         latents[rows] = network.latents(read(rows))
 
     def is_enough(width: int) -> bool:
-        gains = points * (ln_error[width] - ln_error[width + 1 :])
+        gains = effective_points * (ln_error[width] - ln_error[width + 1 :])
         return bool(np.all(gains < chdtri(np.arange(1, len(gains) + 1), SIGNIFICANCE)))
 
     found = next(filter(is_enough, range(MAX_WIDTH + 1)))
