@@ -68,10 +68,10 @@ def test_a_one_parameter_family_gets_its_formula(tmp_path):
 
 def test_a_four_parameter_family_gets_a_formula_that_beats_the_other_laws():
     need("jax", "optax", "pyoperon")
-    search = derive_law(family("4, Eq. 7", 3000), "mine", rounds=2)
-    assert list(search.scores["law"][:2]) == ["sommovigo26", "mine"]
-    assert search.scores["parameters"][1] == 4
-    assert search.scores["median_rmse"][1] < 0.04  # Li08 has 0.063, and the noise is 0.01
+    search = derive_law(family("4, Eq. 7", 3000), "mine", rounds=1)
+    assert set(search.scores["law"][:2]) == {"sommovigo26", "mine"}
+    assert list(search.scores["parameters"][:2]) == [4, 4]
+    assert search.scores["median_rmse"][1] < 0.03  # Li08 has 0.063, and the noise is 0.01
 
 
 def test_a_v_comes_close_to_the_tng_relation(shared_data):

@@ -240,14 +240,13 @@ def derive_law(
     training, validation = (library.normalised(r[:CURVES])[0] for r in (rows, held_out))
     latents = {f"i{i + 1}": found.latents[rows[:CURVES], i].astype(float) for i in range(count)}
 
-    outer_room = max(count // 2, 1)
-    budget = rounds, seconds / (1 + max(count - outer_room, 1))
+    budget = rounds, seconds / max(count, 2)
     masked = [np.where(outer & (c > 0), c, np.nan) for c in (training, validation)]
     curve, point = rng.permutation(np.argwhere(np.isfinite(masked[0])))[:SEARCH_POINTS].T
     inputs = {"x": x[point]} | {name: values[curve] for name, values in latents.items()}
     target, nothing = np.log(masked[0][curve, point]), _Draft(Expression("0"), {}, {})
     drafts = [
-        (length, _draft(nothing, "exp({term})", formula, latents, outer_room, wave_aa))
+        (length, _draft(nothing, "exp({term})", formula, latents, 1, wave_aa))
         for length, formula in search("outer", inputs, target, *OUTER, budget, rng, progress)
         if "x" in formula.names
     ]
