@@ -7,6 +7,7 @@ import h5py
 import pytest
 
 from dustlaw.cli import main
+from dustlaw.errors import needs_extra
 
 CONTENTS = {"empty": b"", "picture": b"\x89PNG\r\n\x1a\n\xff\xfe", "truncated": b"SIMPLE  =     T"}
 
@@ -54,3 +55,18 @@ def test_a_full_disk(suffix, tmp_path):
     assert (run.returncode, run.stderr) == (2, f"dustlaw: Cannot write {out}: File too large.\n")
     assert out.read_text() == "an earlier result"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("command", ["derive-law", "derive-relations"])
+def test_a_read_only_folder_is_refused_before_the_work(command, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("os.access", lambda *_: False)  # root could write to it whatever its mode
+    assert main([command, "never-read.csv", "--out", str(tmp_path / "law.toml")]) == 2
+    assert "is read-only" in capsys.readouterr().err
+
+
+def test_a_missing_extra_gives_a_command_to_paste():
+    with (
+        pytest.raises(ModuleNotFoundError, match=r'pip install "pyabc>=[\d.]+"$'),
+        needs_extra("abc"),
+    ):
+        raise ModuleNotFoundError(name="pyabc")

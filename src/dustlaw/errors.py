@@ -26,8 +26,12 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        from importlib.metadata import requires
+
+        listed = (line.partition(";") for line in requires("dustlaw") or ())
+        packages = " ".join(f'"{name.strip()}"' for name, _, marker in listed if extra in marker)
         raise ModuleNotFoundError(
             f"{error.name} is not installed. It comes with dustlaw's '{extra}' extra: "
-            f'pip install ".[{extra}]" in a clone, or pip install "dustlaw[{extra}] @ git+URL"',
+            f'pip install ".[{extra}]" in a clone, or pip install {packages}',
             name=error.name,
         ) from error

@@ -14,11 +14,13 @@ from dustlaw.errors import InputError
 
 
 def make_folder(folder: Path) -> None:
-    """Make an output folder, if it is not there."""
+    """Make an output folder, if it is not there, and check that it can be written to."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OSError(f"Cannot make the output folder {folder}: {error.strerror}.") from None
+    if not os.access(folder, os.W_OK):
+        raise OSError(f"Cannot write to the folder {folder}: it is read-only.")
 
 
 @contextmanager

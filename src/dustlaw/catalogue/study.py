@@ -144,6 +144,7 @@ class Study:
     def notes(self) -> list[str]:
         """Return what a reader of `summary_cells` needs to know."""
         notes = [f"{self.well_fitted.sum()} galaxies count here. Ranges are 68% intervals."]
+        notes.append("The evidence against a law is judged on |ln B| less twice its error.")
         if "log_sfr_shift" in self.summary.colnames:
             notes.append(
                 "Δ is the value assuming Calzetti minus that under the law, over galaxies."

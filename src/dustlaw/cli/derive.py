@@ -7,6 +7,7 @@ from typing import Any
 from dustlaw.cli.common import add_column_option, add_command, pairs
 from dustlaw.cli.curves import add_library_options
 from dustlaw.errors import InputError
+from dustlaw.files import make_folder
 
 
 def _add_search_options(parser: argparse.ArgumentParser, seconds: int, rounds: int = 0) -> None:
@@ -46,6 +47,7 @@ def _options(arguments: argparse.Namespace) -> dict[str, Any]:
 def _new_law_file(arguments: argparse.Namespace) -> Path:
     if (out := Path(arguments.out)).suffix != ".toml" or out.exists():
         raise InputError(f"{out} must be a new file whose name ends in .toml.")
+    make_folder(out.parent)
     return out
 
 
@@ -61,6 +63,8 @@ def _dimension(arguments: argparse.Namespace) -> int:
     from dustlaw.tables.write import beside, write_parts
 
     library = read_curves(arguments.table, arguments.wavelength_unit)
+    if arguments.out:
+        make_folder(Path(arguments.out))
     print(found := dimension(library, **_options(arguments)))
     if arguments.out and found.latents is not None and found.errors is not None:
         out, names = Path(arguments.out), [f"i{i + 1}" for i in range(found.latents.shape[1])]

@@ -64,10 +64,10 @@ def zero_at_v(expression: Expression) -> str:
 
 
 def folded(expression: Expression) -> Expression:
-    """Work out the parts that are only numbers."""
+    """Work out the parts that are only numbers, and merge doubled signs."""
 
     def rule(node: ast.expr) -> str | None:
         part = Expression(ast.unparse(node))
         return None if part.names or not np.isfinite(part({})) else f"{part({}):.12g}"
 
-    return _rewritten(expression, rule)
+    return Expression(_rewritten(expression, rule).text.replace("+ -", "- ").replace("- -", "+ "))

@@ -77,4 +77,4 @@ class Posterior:
             f"{aligned(cells)}\n\n{len(self.generations)} generations and "
             f"{self.generations['simulations'].sum()} simulations. The last accepted "
             f"{last['acceptance']:.1%}, and is worth {1 / np.sum(weights**2):.0f} equal samples."
-        ) + "\nThis has not converged; allow more generations." * self.is_early
+        ) + "\nThis has not converged; raise `generations` ([abc] in a config)." * self.is_early

@@ -37,6 +37,7 @@ PAPER_HEADER = {"mstar", "gas_mass", "sfr", "sfr_compact", "gas_z", "rstar", "rg
 PAPER_COLUMNS = {"log_mstar": "mstar", "z_gas": "gas_Z", "radius": "rstar:kpc"}
 ALTERNATIVES = {"log_mstar": "mstar", "sfr": "ssfr", "sigma_sfr": "radius"}
 PLAIN_UNITS = {"log_mstar": ("", "dex", "solMass", "dex(solMass)", "log(solMass)")}
+WHERE_TO_NAME = "with --column (in Python or an ABC config, `columns`)"
 MAX_MARKERS = 5  # different negative values that may stand for no data
 LIMITS = {"log_mstar": (1, 15), "inclination": (0, 180), "z_gas": (0, MAX_Z_GAS)}
 NEEDS = {
@@ -87,7 +88,7 @@ class GalaxyColumns:
         else:
             if not unit and columns.table[found].unit is None and found == columns.find(*defined):
                 unit = str(wanted)
-            advice = f"Give one as {name}={found}:UNIT, with --column or in columns."
+            advice = f"Give one as {name}={found}:UNIT, {WHERE_TO_NAME}."
             values = columns.quantity(found, wanted, unit or None, advice)
         if name == "inclination":  # some catalogues give it a sign
             return np.where((values < -90) | np.isin(values, (-1, -9)), np.nan, abs(values))
@@ -138,7 +139,7 @@ class GalaxyColumns:
         if (values := self.find(name)) is None:
             raise InputError(
                 f"The table needs a column {NEEDS[name]}. If it has another name, give that as "
-                f"{name}=NAME, with --column or in columns. It has "
+                f"{name}=NAME, {WHERE_TO_NAME}. It has "
                 f"{', '.join(self._columns.table.colnames[:30])}."
             )
         return values
