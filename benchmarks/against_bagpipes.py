@@ -24,7 +24,8 @@ def bagpipes_ms(galaxy, redshift):
     with tempfile.TemporaryDirectory() as folder:
         filters = write_filters([f.name for f in galaxy.filters], Path(folder))
         data = bagpipes.galaxy("0", lambda _: microjansky, spectrum_exists=False, filt_list=filters)
-        history = {"age": (0.1, 12), "tau": (0.3, 10), "massformed": (7, 12), "metallicity": (0, 2)}
+        # Within the universe's age at z = 1, or Bagpipes would skip the spectrum.
+        history = {"age": (0.1, 5), "tau": (0.3, 10), "massformed": (7, 12), "metallicity": (0, 2)}
         instructions = {
             "redshift": redshift,
             "delayed": history,

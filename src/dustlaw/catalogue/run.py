@@ -11,7 +11,7 @@ from dustlaw.evidence.folder import Folder
 from dustlaw.evidence.nested import Progress
 from dustlaw.priors import DustModel
 from dustlaw.progress import progress_bar
-from dustlaw.workers import available_cores, keep_freed_memory, local_pool
+from dustlaw.workers import available_cores, local_pool
 
 REMOTE_QUEUE = 2048  # fits waiting on an executor of unknown size; each is a few kB
 
@@ -47,7 +47,6 @@ def _reason(error: BaseException) -> str:
 
 def attempt(task: Task) -> Fit | str:
     """Return the fit, or why there is none: one bad galaxy must not end a study."""
-    keep_freed_memory()
     try:
         return task.run()
     except Exception as error:

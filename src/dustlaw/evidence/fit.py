@@ -17,6 +17,7 @@ from dustlaw.evidence.problem import Problem, law_parameters
 from dustlaw.priors import MIXTURES, DustModel
 from dustlaw.priors.tng import outside_calibration
 from dustlaw.seeds import seeded
+from dustlaw.workers import keep_freed_memory
 
 POSTERIOR_SAMPLES = 2000
 CURVE_AA = np.geomspace(1000.0, 2.2e4, 160)
@@ -128,6 +129,7 @@ def run_fit(
 ) -> Fit:
     """Measure the evidence of ``problem``. ``settings`` describes its data and model."""
     started = time.perf_counter()
+    keep_freed_memory()
     rng = seeded(seed, id, problem.dust.label)
     with threadpool_limits(1):  # threads slow these small products, and change their rounding
         run = run_nested(problem.ln_likelihood, len(problem.names), sampler, rng, progress)

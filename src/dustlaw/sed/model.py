@@ -160,7 +160,7 @@ class SedModel:
         igm_factor: float = 1.0,
         fine: bool = False,
     ) -> None:
-        self.grid, self._basis = grid, basis
+        self.grid, self._basis, self._n_bands = grid, basis, len(bands)
         self._arguments = grid, bands, redshifts, basis, gas_spans, igm_factor
         segments = dust_segments(fine)
         self._node_aa = np.exp(segments.nodes)
@@ -168,6 +168,7 @@ class SedModel:
         low, high = (bands.span - np.log1p(redshifts[::-1])).T
         refinable = (blue > np.log(REFINED_AA[0] - 1)) & (red < np.log(REFINED_AA[1] + 1))
         self._in_view = np.flatnonzero(np.any(refinable & (red > low) & (blue < high), axis=1))
+        self._edges, self._ln_bluest_aa = segments.edges[1:], bands.span.min()
         self._projection: Projection = (
             FixedRedshift(grid, bands, segments, redshifts[0], igm_factor)
             if redshifts[0] == redshifts[1]
@@ -217,9 +218,17 @@ class SedModel:
             batches = np.array_split(np.arange(samples), -(-samples // BATCH))
             return np.vstack([self.luminosities(_rows_of(sources, b), dust) for b in batches])
         curve = dust.curve(self._node_aa, sources.law_parameters)
-        luminosities = self._luminosities(sources, curve)
-        depth = np.zeros(len(luminosities)) + sources.screen.dust2 + sources.screen.dust3
-        if len(rough := np.flatnonzero(too_rough(np.atleast_2d(curve), depth, self._in_view))):
+        depth = np.zeros(samples) + sources.screen.dust2 + sources.screen.dust3
+        bluest = np.searchsorted(self._edges, self._ln_bluest_aa - np.log1p(sources.redshift))
+        rough = too_rough(np.atleast_2d(curve), depth, self._in_view, bluest)
+        if np.count_nonzero(rough) < samples / 4:  # too few to be worth leaving out
+            luminosities = self._luminosities(sources, curve)
+        else:
+            luminosities = np.empty((samples, self._n_bands))
+            if not rough.all():
+                smooth = curve[~rough] if curve.ndim == 2 else curve
+                luminosities[~rough] = self._luminosities(_rows_of(sources, ~rough), smooth)
+        if rough.any():
             sources, fine = _rows_of(sources, rough), self._fine
             curve = dust.curve(fine._node_aa, sources.law_parameters)
             luminosities[rough] = fine._luminosities(sources, curve)

@@ -67,16 +67,18 @@ def dust_segments(fine: bool = False) -> Segments:
 
 
 @kernel
-def too_rough(curve: Array, depth: Array, in_view: Array) -> Array:
+def too_rough(curve: Array, depth: Array, in_view: Array, bluest: Array) -> Array:
     """Return which samples need the fine segments.
 
     They are those whose optical depth, in a segment that a band sees, is very steep, or has the
-    kink that comes of meeting the floor at zero.
+    kink that comes of meeting the floor at zero. ``bluest`` is each one's first segment in view.
     """
     rough = np.zeros(len(depth), dtype=np.bool_)
     for i in range(len(depth)):
         k = curve[i % len(curve)]
         for segment in in_view:
+            if segment < bluest[i]:
+                continue
             first = ORDER * segment
             blue, red = k[max(first - 1, 0)], k[first + ORDER]
             inside = k[first], k[first + 1], k[first + 2]
