@@ -65,13 +65,14 @@ def _dimension(arguments: argparse.Namespace) -> int:
     library = read_curves(arguments.table, arguments.wavelength_unit)
     if arguments.out:
         make_folder(Path(arguments.out))
-    print(found := dimension(library, **_options(arguments)))
+    found = dimension(library, **_options(arguments))
     if arguments.out and found.latents is not None and found.errors is not None:
         out, names = Path(arguments.out), [f"i{i + 1}" for i in range(found.latents.shape[1])]
         write_parts([found.errors], len(found.errors), out / "errors.ecsv")
         latents = beside(library.table, Table(np.asarray(found.latents), names=names))
         write_parts([latents], len(latents), out / "latents.ecsv")
         save(dimension_figure(found), out / "dimension.png")
+    print(found)
     return 0
 
 
@@ -84,10 +85,9 @@ def _derive_law(arguments: argparse.Namespace) -> int:
 
     out, library = _new_law_file(arguments), read_curves(arguments.table, arguments.wavelength_unit)
     found = derive_law(library, out.stem, parameters=arguments.parameters, **_options(arguments))
-    print(found)
     found.law.write(out)
     save(front_figure(found.front), figure := out.with_suffix(".front.png"))
-    print(f"\nWrote {out} and {figure}.")
+    print(f"{found}\n\nWrote {out} and {figure}.")
     return 0
 
 
@@ -100,7 +100,7 @@ def _derive_relations(arguments: argparse.Namespace) -> int:
         "order": order,
         "columns": pairs(arguments.column),
     }
-    print(found := derive_relations(arguments.table, arguments.law, out.stem, **options))
+    found = derive_relations(arguments.table, arguments.law, out.stem, **options)
     found.law.write(out)
-    print(f"\nWrote {out}.")
+    print(f"{found}\n\nWrote {out}.")
     return 0

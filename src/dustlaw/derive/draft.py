@@ -75,6 +75,7 @@ def with_term(
 
 
 def rms(residuals: Array, curves: Array) -> float:
+    """Return the rms residual where there are data; an undefined one counts as huge."""
     return float(np.sqrt(np.mean(np.nan_to_num(residuals[np.isfinite(curves)], nan=1e3) ** 2)))
 
 

@@ -31,8 +31,6 @@ def front_figure(front: Table) -> Figure:
         for i, kind in enumerate(("training", "validation")):
             axes.plot(rows["length"], rows[f"{kind}_rmse"], ".-", color=colour(i), label=kind)
         axes.axvline(rows["length"][rows["chosen"]][0], color="k", ls=":", label="chosen")
-        axes.set(
-            yscale="log", title=f"{stage} term", xlabel="length", ylabel=f"RMSE of {CURVE_LABEL}"
-        )
+        axes.set(yscale="log", title=stage, xlabel="length", ylabel=f"RMSE of {CURVE_LABEL}")
     figure.axes[0].legend(frameon=False)
     return figure

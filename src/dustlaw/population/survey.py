@@ -172,9 +172,7 @@ class Survey:
         """Return, in the population's bands, the faintest that the luckiest noise selects."""
         faintest = np.full(len(population.bands), np.inf, dtype=np.float32)
         limits = [self.limits.get(band, np.inf) for band in self.bands]
-        faintest[self._rows_of_bands(population)] = limits + self._data.get(
-            "most_noise", np.zeros(1)
-        )
+        faintest[self._rows_of_bands(population)] = np.add(limits, self._data.get("most_noise", 0))
         return faintest
 
     def within_reach(self, population: "Population") -> Array:
