@@ -14,7 +14,7 @@ from dustlaw.arrays import Array, angstroms
 from dustlaw.errors import InputError
 from dustlaw.laws.sommovigo26 import V_BAND_AA
 from dustlaw.tables import Columns, read_table
-from dustlaw.tables.arrays_file import Stored, binary_format, stored_arrays, table_of
+from dustlaw.tables.arrays_file import Stored, base_name, binary_format, stored_arrays, table_of
 from dustlaw.tables.read import MAX_BYTES
 
 FITTED_AA = (912.0, 1e4)  # the paper fits 0.1-1 µm
@@ -159,17 +159,13 @@ def _from_columns(table: Table) -> CurveLibrary:
     return CurveLibrary(list(wave_aa.values()) * u.AA, matrix.T, others)
 
 
-def _base_name(array: Stored) -> str:
-    return array.name.rpartition("/")[2].lower()
-
-
 def _from_arrays(arrays: list[Stored], wavelength: Stored, unit: Any) -> CurveLibrary:
     wave = np.asarray(wavelength.data, dtype=float)
     if wave.ndim == 2 and np.all(wave == wave[0]):  # repeated in each row of a table
         wave = wave[0]
     others = [array for array in arrays if array is not wavelength]
     matrices = [a for a in others if a.data.ndim == 2 and wave.size in a.data.shape]
-    matrices = [a for a in matrices if _base_name(a) in MATRIX_NAMES] or matrices
+    matrices = [a for a in matrices if base_name(a.name) in MATRIX_NAMES] or matrices
     if wave.ndim != 1 or len(matrices) != 1:
         raise InputError(
             f"The file needs one grid of wavelengths, and one matrix that matches its {wave.shape} "
@@ -197,7 +193,7 @@ def read_curves(
     if not isinstance(source, Table) and binary_format(Path(source)):
         with stored_arrays(Path(source)) as arrays:
             for array in arrays.values():
-                if _base_name(array) in WAVELENGTH_NAMES:
+                if base_name(array.name) in WAVELENGTH_NAMES:
                     return _from_arrays(list(arrays.values()), array, wavelength_unit)
     if wavelength_unit is not None and u.Unit(wavelength_unit, parse_strict="silent") != u.AA:
         raise InputError("Columns called A_<number> are in Å, and take no other wavelength unit.")

@@ -6,6 +6,7 @@ from astropy.table import Table
 from dustlaw.arrays import Array
 from dustlaw.seeds import seeded
 from dustlaw.tables import Columns
+from dustlaw.tables.arrays_file import base_name
 
 GALAXY_COLUMNS = ("galaxy_id", "galaxy", "subhalo_id", "id", "ids")
 HELD_OUT = 0.25
@@ -19,8 +20,7 @@ def split_by_galaxy(
     With no column that names the galaxies, each row is a galaxy of its own.
     """
     columns, rng = Columns(table), seeded(seed, "split")
-    in_groups = [n for n in table.colnames if n.rpartition("/")[2].lower() in GALAXY_COLUMNS]
-    in_groups.sort(key=lambda name: GALAXY_COLUMNS.index(name.rpartition("/")[2].lower()))
+    in_groups = [n for wanted in GALAXY_COLUMNS for n in table.colnames if base_name(n) == wanted]
     name = columns.require(column) if column else columns.find(*GALAXY_COLUMNS, *in_groups)
     rows = rng.permutation(rows)
     names, galaxy = np.unique(np.asarray(table[name])[rows] if name else rows, return_inverse=True)

@@ -39,9 +39,5 @@ class Salim18(CalzettiFamily):
     @staticmethod
     def formula(wave_aa: Array, delta: Number, bump: Number, fsps_rounding: bool = False) -> Array:
         at_v = _unnormalised(np.asarray(V_BAND_AA), delta, bump, fsps_rounding)
-        return (
-            _unnormalised(
-                np.asarray(np.maximum(wave_aa, LYMAN_LIMIT_AA)), delta, bump, fsps_rounding
-            )
-            / at_v
-        )
+        held_aa = np.asarray(np.maximum(wave_aa, LYMAN_LIMIT_AA))
+        return _unnormalised(held_aa, delta, bump, fsps_rounding) / at_v

@@ -22,6 +22,7 @@ from dustlaw.sed.bands import C_AA_PER_S
 from dustlaw.seeds import seeded
 from dustlaw.starlight import Grid, bundled_grid
 from dustlaw.starlight.ages import SFR_WINDOW_YR, burst_weights, recent_fraction
+from dustlaw.starlight.grid import pixel_windows
 from dustlaw.tables.galaxies import UNITS
 
 CELLS = 2**22  # read and compressed at a time
@@ -194,9 +195,9 @@ class Population:
         ln_wave = np.log(wave_aa)
         if not (len(wave_aa) > 1 and np.all(np.diff(ln_wave) > 0)):
             raise InputError("The wavelengths must be finite and ascending.")
-        edges = np.r_[ln_wave[0], (ln_wave[1:] + ln_wave[:-1]) / 2, ln_wave[-1]]
-        window = np.array([edges[:-1], edges[1:]])
-        covered = chosen.weights(wave_aa, window, 0.0) @ (np.diff(edges) * C_AA_PER_S / wave_aa)
+        window = pixel_windows(ln_wave)
+        widths = window[1] - window[0]
+        covered = chosen.weights(wave_aa, window, 0.0) @ (widths * C_AA_PER_S / wave_aa)
         if covered.min() < 0.999:
             raise InputError(
                 f"The spectra span {wave_aa[0]:g} to {wave_aa[-1]:g} Å, which does not cover "
@@ -205,7 +206,7 @@ class Population:
         density = np.ones(len(wave_aa)) * _unit_of(luminosity, unit, "luminosity")
         per_aa = value_in(density, u.Lsun / u.AA, "luminosity", u.spectral_density(wave_aa * u.AA))
         given, compressor = _properties(properties, shape[0]), Compressor(wave_aa, window, chosen)
-        matrix = (per_aa * wave_aa * np.diff(edges))[:, None] * compressor.matrix
+        matrix = (per_aa * wave_aa * widths)[:, None] * compressor.matrix
         light = CompressedLight(compressor, shape[0])
         for rows in _batches(shape[0], sum(matrix.shape)):
             light.store(rows, _rows(luminosity, rows, "luminosity") @ matrix)

@@ -25,6 +25,7 @@ from dustlaw.prospector import emission, fortran
 from dustlaw.prospector.home import data_fingerprint, libraries
 from dustlaw.sed.model import L_SUN_ERG_S
 from dustlaw.starlight import Grid, Torus
+from dustlaw.starlight.grid import pixel_windows
 from dustlaw.workers import local_pool
 
 CACHE_VERSION = 1
@@ -88,8 +89,7 @@ def _windows(point_sampled: bool) -> Array:
     ln_wave = np.log(emission.wavelengths())
     if point_sampled:
         return np.array([ln_wave - POINT, ln_wave + POINT])
-    edges = np.r_[ln_wave[0], (ln_wave[1:] + ln_wave[:-1]) / 2, ln_wave[-1]]
-    return np.array([edges[:-1], edges[1:]])
+    return pixel_windows(ln_wave)
 
 
 def _with_separate_lines(grid: Grid) -> Grid:

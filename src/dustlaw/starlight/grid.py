@@ -47,6 +47,12 @@ def combine(outer: Corners, inner: Corners, inner_size: int) -> Corners:
     return index, weight
 
 
+def pixel_windows(ln_wave: Array) -> Array:
+    """Return the (2, pixels) spans in ln λ that meet halfway between neighbouring pixels."""
+    edges = np.r_[ln_wave[0], (ln_wave[1:] + ln_wave[:-1]) / 2, ln_wave[-1]]
+    return np.array([edges[:-1], edges[1:]])
+
+
 @dataclass(frozen=True, eq=False)
 class DustEmission:
     """Draine & Li (2007) templates per unit dust mass."""

@@ -37,6 +37,11 @@ class Stored:
         return units.pop()
 
 
+def base_name(name: str) -> str:
+    """Return an array's name in lower case, without its HDF5 groups."""
+    return name.rpartition("/")[2].lower()
+
+
 def table_of(arrays: Iterable[Stored], rows: int) -> Table:
     """Return, as a table, those arrays that have one value for each of ``rows`` rows."""
     table = Table()
